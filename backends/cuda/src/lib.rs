@@ -1,0 +1,73 @@
+//! The CUDA context of relama. The driver and NVRTC are loaded at run time, so a program that has
+//! this crate builds and starts without either.
+
+mod compile;
+mod device;
+mod kernel;
+mod memory;
+
+use std::sync::Arc;
+
+use relama_interface::backend::{Backend, Compiler, DiskCache, Executable, Memory, Program};
+use relama_interface::{Context, Result};
+
+pub use compile::Nvrtc;
+use device::Device;
+
+/// How a CUDA context is set up.
+#[derive(Clone, Debug)]
+pub struct CudaOptions {
+    /// The device's number, as `CUDA_VISIBLE_DEVICES` leaves it.
+    pub device: usize,
+    /// Where compiled kernels are kept between runs.
+    pub cache: DiskCache,
+}
+
+impl CudaOptions {
+    /// The options for one device, with the user's kernel cache.
+    pub fn new(device: usize) -> Self {
+        Self { device, cache: DiskCache::from_environment() }
+    }
+
+    /// Starts a context with a stream and a memory pool of its own. `host` takes its fallbacks.
+    pub fn open(self, host: &Context) -> Result<Context> {
+        let device = Arc::new(Device::open(self.device)?);
+        Context::from_backend(Cuda { device, nvrtc: Nvrtc::load()?, cache: self.cache }, host)
+    }
+}
+
+/// The number of CUDA devices, which is not 0, or why there are none.
+pub fn device_count() -> Result<usize> {
+    device::count()
+}
+
+struct Cuda {
+    device: Arc<Device>,
+    nvrtc: Nvrtc,
+    cache: DiskCache,
+}
+
+impl Backend for Cuda {
+    fn name(&self) -> String {
+        self.device.name.clone()
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(memory::DeviceMemory::zeros(&self.device, bytes)?))
+    }
+
+    fn compiler(&self) -> Option<&dyn Compiler> {
+        Some(self)
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        self.device.synchronize()
+    }
+}
+
+impl Compiler for Cuda {
+    fn compile(&self, program: &Program) -> Result<Box<dyn Executable>> {
+        let binary = self.nvrtc.compile_cached(program, self.device.architecture, &self.cache)?;
+        Ok(Box::new(kernel::Kernel::load(&self.device, program, &binary)?))
+    }
+}

@@ -1,0 +1,115 @@
+//! Guards that hold an array on one context.
+//!
+//! They do nothing when dropped: the borrow is the whole protocol, so forgetting one is harmless.
+
+use super::{LatticeArray, Layout};
+use crate::{Context, Element, Error, Result};
+
+/// An array that is valid on a context, and cannot change.
+#[derive(Debug)]
+pub struct ReadAccess<'a, T: Element> {
+    array: &'a LatticeArray<T>,
+    context: Context,
+    address: usize,
+}
+
+/// An array that may be changed on a context, and that nothing else can use.
+#[derive(Debug)]
+pub struct WriteAccess<'a, T: Element> {
+    array: &'a mut LatticeArray<T>,
+    context: Context,
+    address: usize,
+}
+
+fn check_host(context: &Context) -> Result<()> {
+    context.host_context().check_access(context)
+}
+
+impl<'a, T: Element> ReadAccess<'a, T> {
+    #[inline]
+    pub(super) fn new(array: &'a LatticeArray<T>, context: &Context) -> Result<Self> {
+        Ok(Self { address: array.raw.fetch(context)?, array, context: context.clone() })
+    }
+
+    /// The context that holds the data.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// The array's shape.
+    pub fn layout(&self) -> Layout {
+        self.array.layout()
+    }
+
+    /// The array itself.
+    pub fn array(&self) -> &'a LatticeArray<T> {
+        self.array
+    }
+
+    /// The pointer or handle of the data on the context, good while this guard lives.
+    pub fn address(&self) -> usize {
+        self.address
+    }
+
+    /// The elements. Only a host guard of a plain array has them.
+    pub fn as_slice(&self) -> Result<&'a [T]> {
+        check_host(&self.context)?;
+        self.array.as_slice()
+    }
+}
+
+impl<'a, T: Element> WriteAccess<'a, T> {
+    #[inline]
+    pub(super) fn new(array: &'a mut LatticeArray<T>, context: &Context) -> Result<Self> {
+        let address = array.raw.fetch(context)?;
+        array.raw.commit(context);
+        Ok(Self { array, context: context.clone(), address })
+    }
+
+    #[inline]
+    pub(super) fn write_only(array: &'a mut LatticeArray<T>, context: &Context) -> Result<Self> {
+        Ok(Self { address: array.raw.reserve(context)?, array, context: context.clone() })
+    }
+
+    /// The context that holds the data.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// The array's shape.
+    pub fn layout(&self) -> Layout {
+        self.array.layout()
+    }
+
+    /// The pointer or handle of the data on the context, good while this guard lives. From now
+    /// on that copy is the only valid one.
+    pub fn address(&mut self) -> usize {
+        self.array.raw.commit(&self.context);
+        self.address
+    }
+
+    /// The elements. Only a host guard of a plain array has them.
+    pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
+        check_host(&self.context)?;
+        self.array.plain_len()?;
+        self.array.raw.commit(&self.context);
+        self.array.as_mut_slice()
+    }
+
+    /// The array, which stays private so that nobody can replace it under the guard.
+    #[inline]
+    pub(crate) fn array_mut(&mut self) -> &mut LatticeArray<T> {
+        self.array
+    }
+}
+
+impl Context {
+    /// Fails unless a guard on `other` holds data in this context's memory.
+    #[inline]
+    pub(crate) fn check_access(&self, other: &Context) -> Result<()> {
+        if self.shares_memory(other) {
+            return Ok(());
+        }
+        Err(Error::WrongContext { expected: self.to_string(), found: other.to_string() })
+    }
+}

@@ -1,0 +1,158 @@
+//! Arrays that know which contexts hold a valid copy of them.
+
+mod access;
+mod copies;
+mod layout;
+mod scalars;
+mod sites;
+mod view;
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use crate::{Context, Element, Error, Result};
+pub use access::{ReadAccess, WriteAccess};
+pub(crate) use copies::RawArray;
+pub(crate) use layout::position;
+pub use layout::{Interleaved, Layout, Packing, ROW_BYTES, Rows, row_sites};
+pub use scalars::{DeviceScalar, DeviceScalars};
+pub use sites::{HostSites, HostSitesMut};
+pub use view::{Space, View, ViewMut};
+
+/// One rank's array of `T`, with a copy on each context that has used it.
+///
+/// Data moves only when a context needs it and lacks it. Reading borrows the array shared and
+/// leaves the other copies valid; writing borrows it exclusively and invalidates them.
+pub struct LatticeArray<T> {
+    raw: RawArray,
+    element: PhantomData<T>,
+}
+
+impl<T: Element> LatticeArray<T> {
+    /// A plain array of `len` zeros on `context`.
+    pub fn zeros(len: usize, context: &Context) -> Result<Self> {
+        Self::with_layout(Layout::Plain { len }, context)
+    }
+
+    /// An array of zeros on `context`, in any layout.
+    pub fn with_layout(layout: Layout, context: &Context) -> Result<Self> {
+        Ok(Self { raw: RawArray::zeros::<T>(layout, context)?, element: PhantomData })
+    }
+
+    /// A plain array of these values, valid on `context`.
+    pub fn from_slice(values: &[T], context: &Context) -> Result<Self> {
+        let mut array = Self::zeros(values.len(), context.host_context())?;
+        array.as_mut_slice()?.copy_from_slice(values);
+        array.raw.fetch(context)?;
+        Ok(array)
+    }
+
+    /// The number of elements, without padding.
+    pub fn len(&self) -> usize {
+        self.layout().sites() * self.layout().elements()
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// The shape, and the order in memory.
+    #[inline]
+    pub fn layout(&self) -> Layout {
+        self.raw.layout
+    }
+
+    /// Whether `context` has a valid copy.
+    pub fn is_valid(&self, context: &Context) -> bool {
+        self.raw.is_valid(context)
+    }
+
+    /// A context that has a valid copy: a device if there is one, and otherwise the host.
+    pub fn valid_context(&self) -> Context {
+        self.raw.valid_context()
+    }
+
+    /// Brings the data to `context`, to be read there.
+    pub fn read(&self, context: &Context) -> Result<ReadAccess<'_, T>> {
+        ReadAccess::new(self, context)
+    }
+
+    /// Brings the data to `context`, to be read and changed there.
+    pub fn write(&mut self, context: &Context) -> Result<WriteAccess<'_, T>> {
+        WriteAccess::new(self, context)
+    }
+
+    /// Gives room on `context` to be overwritten, and moves no data.
+    ///
+    /// The room holds zeros or earlier contents of this array. The array keeps its values until
+    /// the access is first used, so a call that refuses its arguments loses nothing.
+    pub fn write_only(&mut self, context: &Context) -> Result<WriteAccess<'_, T>> {
+        WriteAccess::write_only(self, context)
+    }
+
+    /// The elements of a plain array, on the host.
+    pub fn as_slice(&self) -> Result<&[T]> {
+        let len = self.plain_len()?;
+        Ok(&bytemuck::cast_slice(self.host_primitives()?)[..len])
+    }
+
+    /// The elements of a plain array, on the host, to change.
+    pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
+        let len = self.plain_len()?;
+        Ok(&mut bytemuck::cast_slice_mut(self.host_primitives_mut()?)[..len])
+    }
+
+    /// A copy of the elements, site after site.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        let primitives = self.host_primitives()?;
+        let (layout, mut values) = (self.layout(), vec![T::zeroed(); self.len()]);
+        let components = layout.elements() * T::COMPONENTS;
+        let sites = bytemuck::cast_slice_mut(&mut values).chunks_exact_mut(components);
+        for (site, parts) in sites.enumerate() {
+            for (part, position) in
+                parts.iter_mut().zip(layout.positions::<T::Primitive>(site, components))
+            {
+                *part = primitives[position];
+            }
+        }
+        Ok(values)
+    }
+
+    fn plain_len(&self) -> Result<usize> {
+        match self.layout() {
+            Layout::Plain { len } => Ok(len),
+            other => Err(Error::shape("a plain array, which alone is a slice", other)),
+        }
+    }
+
+    /// The whole host copy, padding included.
+    fn host_primitives(&self) -> Result<&[T::Primitive]> {
+        let address = self.raw.fetch(&self.raw.host())?;
+        let len = self.raw.bytes / size_of::<T::Primitive>();
+        // SAFETY: the host copy is initialised, valid and unchanged while `self` is borrowed.
+        Ok(unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(address), len) })
+    }
+
+    fn host_primitives_mut(&mut self) -> Result<&mut [T::Primitive]> {
+        let host = self.raw.host();
+        let address = self.raw.fetch(&host)?;
+        self.raw.commit(&host);
+        let len = self.raw.bytes / size_of::<T::Primitive>();
+        // SAFETY: as in `host_primitives`, and the borrow is exclusive.
+        Ok(unsafe {
+            std::slice::from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(address), len)
+        })
+    }
+
+    #[inline]
+    pub(crate) fn raw(&self) -> &RawArray {
+        &self.raw
+    }
+}
+
+impl<T: Element> fmt::Debug for LatticeArray<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "LatticeArray<{}>({}, valid on {})", T::NAME, self.layout(), self.valid_context())
+    }
+}

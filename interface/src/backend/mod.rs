@@ -1,0 +1,107 @@
+//! What a kind of context implements.
+//!
+//! A [`Backend`] with memory alone works: everything falls back to the host. One that also has a
+//! [`Compiler`] runs every routine and every user's kernel. Either may
+//! [install](crate::groups::Routine::install) faster routines of its own.
+
+mod disk_cache;
+
+pub use crate::source::{Dialect, Program};
+use crate::{Isa, PrimitiveType, Result};
+pub use disk_cache::DiskCache;
+
+/// The memory of a context, and its means to run kernels.
+pub trait Backend: Send + Sync + 'static {
+    /// The name that users see. It starts with the kind, as in `cuda:0 (NVIDIA H100)`.
+    fn name(&self) -> String;
+
+    /// Allocates `bytes` bytes of zeros; `bytes` is not 0.
+    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>>;
+
+    /// What turns generated source into something that runs, if the backend has it.
+    fn compiler(&self) -> Option<&dyn Compiler> {
+        None
+    }
+
+    /// Waits for all the work that has been queued.
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// One allocation. Dropping it must not disturb work that is still queued on it.
+pub trait Memory: Send + Sync {
+    /// The pointer or handle by which the backend's own code finds it. It never changes.
+    fn address(&self) -> usize;
+
+    /// Overwrites its start with `bytes`, after all the work that has been queued.
+    fn upload(&mut self, bytes: &[u8]) -> Result<()>;
+
+    /// Copies its start into `bytes`, after all the work that has been queued.
+    fn download(&self, bytes: &mut [u8]) -> Result<()>;
+}
+
+/// The backend of a host context: ordinary memory, and threads.
+///
+/// # Safety
+/// The [address](Memory::address) of its memory is an exposed pointer to the bytes, aligned to
+/// [`ROW_BYTES`](crate::array::ROW_BYTES). [`for_each`](Self::for_each) does just what it says.
+pub unsafe trait HostBackend: Backend {
+    /// The instruction set that kernels use.
+    fn isa(&self) -> Isa;
+
+    /// The number of threads that share a loop, the caller included.
+    fn threads(&self) -> usize;
+
+    /// Calls `task` exactly once for each index below `count`, and returns when all are done.
+    fn for_each(&self, count: usize, task: &(dyn Fn(usize) + Sync));
+}
+
+/// Compiles generated source for a device.
+pub trait Compiler: Send + Sync {
+    /// Compiles one program. The context keeps the result, so this is called once for each.
+    fn compile(&self, program: &Program) -> Result<Box<dyn Executable>>;
+
+    /// Whether the device computes with this type. Kernels that need another fall back.
+    fn supports(&self, _primitive: PrimitiveType) -> bool {
+        true
+    }
+}
+
+/// A compiled [`Program`].
+pub trait Executable: Send + Sync {
+    /// How many blocks the device runs at once. Reductions use no more than that.
+    fn resident_blocks(&self) -> u32;
+
+    /// Queues `blocks` blocks of [`Program::threads`] threads, after all earlier work.
+    ///
+    /// # Safety
+    /// The arguments are those that the program declares, and its accesses to them are in bounds.
+    unsafe fn launch(&self, blocks: u32, arguments: &[DeviceArgument]) -> Result<()>;
+}
+
+/// One parameter of a device kernel.
+#[derive(Clone, Copy, Debug)]
+pub enum DeviceArgument {
+    /// The [address](Memory::address) of memory from the same backend.
+    Memory(usize),
+    /// A number, in the first `len` bytes.
+    Number {
+        /// Its bytes, in the machine's order.
+        bytes: [u8; 8],
+        /// Its size.
+        len: usize,
+    },
+}
+
+impl DeviceArgument {
+    pub(crate) fn from_bytes(number: &[u8]) -> Self {
+        let mut bytes = [0; 8];
+        bytes[..number.len()].copy_from_slice(number);
+        Self::Number { bytes, len: number.len() }
+    }
+
+    pub(crate) fn count(count: usize) -> Self {
+        Self::from_bytes(&(count as u64).to_ne_bytes())
+    }
+}

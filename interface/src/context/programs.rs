@@ -1,0 +1,118 @@
+//! The kernels that a context has traced and compiled.
+
+use std::any::{Any, TypeId};
+use std::sync::Arc;
+
+use once_cell::sync::OnceCell;
+use parking_lot::RwLock;
+use rustc_hash::FxHashMap;
+
+use super::Context;
+use crate::backend::{DeviceArgument, Executable, Memory, Program};
+use crate::kernel::DeviceArguments;
+use crate::{Error, Result};
+
+/// Something that device source can be made from.
+pub(crate) trait Recipe {
+    fn program(&self) -> Program;
+}
+
+impl Recipe for Program {
+    fn program(&self) -> Program {
+        self.clone()
+    }
+}
+
+impl Recipe for crate::graph::Graph {
+    fn program(&self) -> Program {
+        Program::from_graph(self)
+    }
+}
+
+/// A recipe and, once a device has needed it, its compiled form.
+pub(crate) struct Prepared<R> {
+    pub recipe: R,
+    key: Box<dyn Any + Send + Sync>,
+    compiled: OnceCell<Compiled>,
+}
+
+pub(crate) struct Compiled {
+    executable: Box<dyn Executable>,
+    max_blocks: u32,
+    /// The ticket and the partial results of the program's reductions. Launches on a context run
+    /// one after another, so they can share it.
+    workspace: Option<Box<dyn Memory>>,
+}
+
+/// Recipes by the type of a kernel, and then by its value.
+pub(crate) struct Cache<R>(RwLock<FxHashMap<TypeId, Vec<Arc<Prepared<R>>>>>);
+
+impl<R> Default for Cache<R> {
+    fn default() -> Self {
+        Self(RwLock::default())
+    }
+}
+
+impl<R: Recipe> Cache<R> {
+    #[inline]
+    pub fn get_or_make(
+        &self,
+        context: &Context,
+        kind: TypeId,
+        is_key: impl Fn(&dyn Any) -> bool,
+        make: impl FnOnce() -> (Box<dyn Any + Send + Sync>, R),
+    ) -> Arc<Prepared<R>> {
+        let find =
+            |all: &[Arc<Prepared<R>>]| all.iter().find(|one| is_key(one.key.as_ref())).cloned();
+        if let Some(prepared) = self.0.read().get(&kind).and_then(|all| find(all)) {
+            return prepared;
+        }
+        // Tracing runs the user's code, so no lock is held.
+        let (key, recipe) = make();
+        let mut cache = self.0.write();
+        let all = cache.entry(kind).or_default();
+        find(all).unwrap_or_else(|| {
+            let prepared = Arc::new(Prepared { recipe, key, compiled: OnceCell::new() });
+            all.push(prepared.clone());
+            context.counters().count_program();
+            prepared
+        })
+    }
+
+    pub fn programs(&self) -> Vec<Program> {
+        self.0.read().values().flatten().map(|prepared| prepared.recipe.program()).collect()
+    }
+}
+
+impl<R: Recipe> Prepared<R> {
+    /// The compiled form, on the context whose cache holds this.
+    pub fn compiled(&self, context: &Context) -> Result<&Compiled> {
+        self.compiled.get_or_try_init(|| {
+            let program = self.recipe.program();
+            let cause = || format!("{context} has no compiler");
+            let missing = || Error::Kernel { kernel: program.name().into(), cause: cause() };
+            let executable = context.compiler().ok_or_else(missing)?.compile(&program)?;
+            if program.reductions() == 0 {
+                return Ok(Compiled { executable, max_blocks: i32::MAX as u32, workspace: None });
+            }
+            let max_blocks = executable.resident_blocks().max(1);
+            let words = 1 + program.reductions() * max_blocks as usize;
+            Ok(Compiled { executable, max_blocks, workspace: Some(context.allocate(8 * words)?) })
+        })
+    }
+}
+
+impl Compiled {
+    /// Runs the program over `tiles` tiles, which its blocks share out.
+    ///
+    /// # Safety
+    /// As for [`Executable::launch`], but the workspace is appended here.
+    pub unsafe fn launch(&self, tiles: usize, arguments: &mut DeviceArguments) -> Result<()> {
+        arguments
+            .extend(self.workspace.iter().map(|memory| DeviceArgument::Memory(memory.address())));
+        // An even share for each block; more blocks than that would only wait for the slowest.
+        let rounds = tiles.div_ceil(self.max_blocks as usize).max(1);
+        // SAFETY: the caller's promise, and the workspace has room for `max_blocks` blocks.
+        unsafe { self.executable.launch(tiles.div_ceil(rounds).max(1) as u32, arguments) }
+    }
+}

@@ -1,0 +1,146 @@
+//! The one error type of every relama crate.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use crate::Report;
+
+/// The result of a fallible relama call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. A call that refuses its input leaves its arguments as they were.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Two things that must have the same shape do not.
+    #[error("shapes do not match: expected {expected}, found {found}")]
+    ShapeMismatch {
+        /// The shape that the operation needs.
+        expected: String,
+        /// The shape that it was given.
+        found: String,
+    },
+
+    /// An argument or setting has a value that makes no sense.
+    #[error("{0}")]
+    InvalidArgument(String),
+
+    /// A size is past one of the library's limits.
+    #[error("{what} is {size}, past the limit of {limit}")]
+    TooLarge {
+        /// The quantity that is too large.
+        what: &'static str,
+        /// Its true value.
+        size: u128,
+        /// The largest value allowed.
+        limit: u128,
+    },
+
+    /// A context cannot provide the memory.
+    #[error("out of memory on {context}: cannot allocate {bytes} bytes")]
+    OutOfMemory {
+        /// The context's name.
+        context: String,
+        /// The size of the request.
+        bytes: u128,
+    },
+
+    /// A context does not exist on this machine or in this build.
+    #[error("{context} is not available: {reason}; {remedy}")]
+    Unavailable {
+        /// The context that was asked for.
+        context: String,
+        /// What is missing.
+        reason: String,
+        /// What to install or change.
+        remedy: String,
+    },
+
+    /// An access guard was handed to code that runs in another memory space.
+    #[error("the access is for {found}, but is used on {expected}; take it from the routine")]
+    WrongContext {
+        /// The context that needs the data.
+        expected: String,
+        /// The context that the guard holds the data on.
+        found: String,
+    },
+
+    /// A routine would have run on the host, and the context forbids that.
+    #[error("{context} has no {routine}, and falling back to the host is denied")]
+    FallbackDenied {
+        /// The routine or kernel.
+        routine: String,
+        /// The context that lacks it.
+        context: String,
+    },
+
+    /// A kernel does not fit its arguments, or does not compile.
+    #[error("kernel {kernel}: {cause}")]
+    Kernel {
+        /// The kernel's type.
+        kernel: String,
+        /// What is wrong with it.
+        cause: String,
+    },
+
+    /// A device's driver reported a failure.
+    #[error("{context} failed to {action}: {cause}")]
+    Device {
+        /// The context's name.
+        context: String,
+        /// What was being done.
+        action: &'static str,
+        /// The driver's message.
+        cause: String,
+    },
+
+    /// A file cannot be opened, read or written.
+    #[error("{}: {source}", path.display())]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// The operating system's error.
+        source: std::io::Error,
+    },
+
+    /// A text file is malformed.
+    #[error("{}, line {line}: {cause}", path.display())]
+    Parse {
+        /// The file.
+        path: PathBuf,
+        /// The line, counted from 1.
+        line: u64,
+        /// What is wrong there.
+        cause: String,
+    },
+
+    /// A preconditioner would divide by a diagonal entry that has no finite reciprocal.
+    #[error("the diagonal entry of row {row} (counted from 0) is zero, missing or not finite")]
+    ZeroDiagonal {
+        /// The first such global row.
+        row: u64,
+    },
+
+    /// A solver stopped before the true residual met its tolerance.
+    #[error("not converged: {0}")]
+    NotConverged(Report),
+}
+
+impl Error {
+    /// A [`ShapeMismatch`](Self::ShapeMismatch) between two printable shapes.
+    #[cold]
+    pub fn shape(expected: impl Display, found: impl Display) -> Self {
+        Self::ShapeMismatch { expected: expected.to_string(), found: found.to_string() }
+    }
+
+    /// An [`InvalidArgument`](Self::InvalidArgument) with this message.
+    #[cold]
+    pub fn invalid(message: impl Display) -> Self {
+        Self::InvalidArgument(message.to_string())
+    }
+
+    /// Fails with [`TooLarge`](Self::TooLarge) if `size` is past `limit`.
+    pub fn check_limit(what: &'static str, size: u128, limit: u128) -> Result<()> {
+        if size > limit { Err(Self::TooLarge { what, size, limit }) } else { Ok(()) }
+    }
+}

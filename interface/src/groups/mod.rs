@@ -1,0 +1,46 @@
+//! The [`Interface`] of a context: its routines, in typed groups.
+//!
+//! Every routine works on one rank's arrays. Elementwise routines and reductions are right on both
+//! layouts, and never see padding.
+
+mod blas1;
+mod elementwise;
+mod routine;
+pub mod signatures;
+mod sparse;
+mod stencil;
+mod utils;
+
+use crate::Context;
+pub use blas1::Blas1;
+pub(crate) use routine::Overrides;
+pub use routine::Routine;
+pub use sparse::{Csr, Sparse};
+pub use stencil::{Stencil, Weights};
+pub use utils::Utils;
+
+/// The function groups of one context.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Interface<'c> {
+    /// Vector operations.
+    pub blas1: Blas1<'c>,
+    /// Elementwise operations and reductions.
+    pub utils: Utils<'c>,
+    /// Weighted sums over neighbours.
+    pub stencil: Stencil<'c>,
+    /// Sparse matrix products.
+    pub sparse: Sparse<'c>,
+}
+
+impl<'c> Interface<'c> {
+    #[inline]
+    pub(crate) fn new(context: &'c Context) -> Self {
+        Self {
+            blas1: Blas1(context),
+            utils: Utils(context),
+            stencil: Stencil(context),
+            sparse: Sparse(context),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! One slot of an interface, resolved to a function and a place to run it.
+
+use std::any::{Any, TypeId};
+use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::RwLock;
+use rustc_hash::FxHashMap;
+
+use crate::{Context, Element, LatticeArray, Primitive, ReadAccess, Result, Tensor, WriteAccess};
+
+/// A routine whose function has the type `F`, one of the [`signatures`](super::signatures).
+///
+/// It runs on the context that it was taken from or, if that one lacks it, on the host. Take the
+/// guards for its arguments from it: they then hold the data in the right place, and the
+/// transfers of a fallback are charged to the routine.
+#[derive(Clone)]
+pub struct Routine<F> {
+    name: &'static str,
+    element: &'static str,
+    function: F,
+    origin: Context,
+    is_native: bool,
+}
+
+/// A slot's name and the type of its function.
+type Key = (&'static str, TypeId);
+
+/// The functions that have been installed on a context in place of the defaults.
+#[derive(Default)]
+pub(crate) struct Overrides {
+    any: AtomicBool,
+    functions: RwLock<FxHashMap<Key, Box<dyn Any + Send + Sync>>>,
+}
+
+impl Overrides {
+    #[inline]
+    fn get<F: Copy + 'static>(&self, name: &'static str) -> Option<F> {
+        if !self.any.load(Ordering::Acquire) {
+            return None;
+        }
+        self.functions.read().get(&(name, TypeId::of::<F>()))?.downcast_ref().copied()
+    }
+}
+
+impl<F: Copy + Send + Sync + 'static> Routine<F> {
+    /// The slot `name` of `context` for tensors `S`. `default` needs kernels on their primitive.
+    #[inline]
+    pub(super) fn resolve<S: Tensor>(context: &Context, name: &'static str, default: F) -> Self {
+        let own = context.overrides().get(name);
+        let is_native = own.is_some() || context.computes_with(S::Primitive::TYPE);
+        let function = if is_native { own } else { context.host_context().overrides().get(name) };
+        let (element, origin) = (S::Element::NAME, context.clone());
+        Self { name, element, function: function.unwrap_or(default), origin, is_native }
+    }
+
+    /// Puts `function` in this slot of the context that the routine was taken from. Routines that
+    /// are taken from then on call it there.
+    pub fn install(self, function: F) {
+        let overrides = self.origin.overrides();
+        overrides.functions.write().insert((self.name, TypeId::of::<F>()), Box::new(function));
+        overrides.any.store(true, Ordering::Release);
+    }
+}
+
+impl<F: Copy> Routine<F> {
+    /// The context on which it runs.
+    #[inline]
+    pub fn context(&self) -> &Context {
+        if self.is_native { &self.origin } else { self.origin.host_context() }
+    }
+
+    /// Whether it runs on the context that it was taken from.
+    pub fn is_native(&self) -> bool {
+        self.is_native
+    }
+
+    /// [`LatticeArray::read`] on the routine's context.
+    #[inline]
+    pub fn read<'a, T: Element>(&self, array: &'a LatticeArray<T>) -> Result<ReadAccess<'a, T>> {
+        self.charge(0, |context| array.read(context))
+    }
+
+    /// [`LatticeArray::write`] on the routine's context.
+    #[inline]
+    pub fn write<'a, T: Element>(
+        &self,
+        array: &'a mut LatticeArray<T>,
+    ) -> Result<WriteAccess<'a, T>> {
+        self.charge(0, |context| array.write(context))
+    }
+
+    /// [`LatticeArray::write_only`] on the routine's context.
+    #[inline]
+    pub fn write_only<'a, T: Element>(
+        &self,
+        array: &'a mut LatticeArray<T>,
+    ) -> Result<WriteAccess<'a, T>> {
+        self.charge(0, |context| array.write_only(context))
+    }
+
+    /// Calls the function, once the guards are known to be in the right place.
+    #[inline]
+    pub(super) fn invoke<R>(
+        &self,
+        guards: Result<()>,
+        call: impl FnOnce(F, &Context) -> Result<R>,
+    ) -> Result<R> {
+        guards?;
+        self.charge(1, |context| call(self.function, context))
+    }
+
+    /// Fails unless guards on these contexts hold their data where the routine runs.
+    #[inline]
+    pub(super) fn check<const N: usize>(&self, guards: [&Context; N]) -> Result<()> {
+        guards.into_iter().try_for_each(|guard| self.context().check_access(guard))
+    }
+
+    #[inline]
+    fn charge<R>(&self, calls: u64, work: impl FnOnce(&Context) -> Result<R>) -> Result<R> {
+        if self.is_native { work(&self.origin) } else { self.origin.fall_back(self, calls, work) }
+    }
+}
+
+/// The name, as in `utils.invert<f64>`.
+impl<F> fmt::Display for Routine<F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}<{}>", self.name, self.element)
+    }
+}

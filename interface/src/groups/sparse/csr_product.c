@@ -1,0 +1,68 @@
+  // A block takes a tile of whole rows. Its threads load the tile's entries in memory order, so
+  // row lengths do not matter to the loads, and then a team of threads sums each row.
+  SHARED(REAL, products, PARTS * TILE_ENTRIES);
+  for (u64 tile = BLOCK; tile < tile_count; tile += BLOCKS) {
+    const u32 first_row = tiles[2 * tile], rows = tiles[2 * tile + 2] - first_row;
+    const u32 first = tiles[2 * tile + 1], last = tiles[2 * tile + 3];
+    u32 shift = 0;
+    while ((rows << (shift + 1)) <= THREADS) shift++;
+    const u32 team = 1U << shift, member = THREAD & (team - 1);
+    const bool has_row = (THREAD >> shift) < rows;
+    const u64 row = first_row + (has_row ? THREAD >> shift : 0);
+    const u32 begin = offsets[row], end = has_row ? offsets[row + 1] : begin;
+    REAL re = 0, im = 0;
+
+    // Only a single long row goes round more than once.
+    for (u32 base = first; base < last; base += TILE_ENTRIES) {
+#pragma unroll
+      for (u32 k = 0; k < TILE_ENTRIES / THREADS; k++) {
+        const u32 slot = k * THREADS + THREAD;
+        const u64 entry = base + slot < last ? base + slot : last - 1, column = indexes[entry];
+#if PARTS == 1
+        products[slot] = values[entry] * x[column];
+#else
+        const REAL a = values[2 * entry], b = values[2 * entry + 1];
+        products[slot] = a * x[2 * column] - b * x[2 * column + 1];
+        products[TILE_ENTRIES + slot] = a * x[2 * column + 1] + b * x[2 * column];
+#endif
+      }
+      BARRIER;
+      const u32 stop = end < base + TILE_ENTRIES ? end : base + TILE_ENTRIES;
+      for (u32 entry = (begin > base ? begin : base) + member; entry < stop; entry += team) {
+        re += products[entry - base];
+#if PARTS == 2
+        im += products[TILE_ENTRIES + entry - base];
+#endif
+      }
+      BARRIER;
+    }
+
+    for (u32 distance = team / 2; distance > 0; distance /= 2) {
+      products[THREAD] = re;
+      products[THREADS + THREAD] = im;
+      BARRIER;
+      if (member < distance) {
+        re += products[THREAD + distance];
+        im += products[THREADS + THREAD + distance];
+      }
+      BARRIER;
+    }
+
+    if (has_row && member == 0) {
+#if WITH_FORM && PARTS == 1
+      y[row] = re;
+      form += x[row] * re;
+#elif WITH_FORM
+      y[2 * row] = re;
+      y[2 * row + 1] = im;
+      form += x[2 * row] * re + x[2 * row + 1] * im;
+#elif PARTS == 1
+      y[row] = beta_re == 0 ? alpha_re * re : alpha_re * re + beta_re * y[row];
+#else
+      const bool keeps = beta_re != 0 || beta_im != 0;
+      const REAL old_re = keeps ? y[2 * row] : 0, old_im = keeps ? y[2 * row + 1] : 0;
+      y[2 * row] = alpha_re * re - alpha_im * im + (beta_re * old_re - beta_im * old_im);
+      y[2 * row + 1] = alpha_re * im + alpha_im * re + (beta_re * old_im + beta_im * old_re);
+#endif
+    }
+  }

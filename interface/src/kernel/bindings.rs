@@ -1,0 +1,95 @@
+//! The arguments of one launch, with their types erased.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::domain::Domain;
+use super::{NeighbourMap, Role, Signature};
+use crate::array::{RawArray, Space};
+use crate::{Context, Error, Result};
+
+/// The arguments that a launch has been given so far. See [`Argument`](super::Argument).
+#[derive(Default)]
+pub struct Bindings<'a> {
+    pub(super) entries: SmallVec<[Entry<'a>; 12]>,
+    /// The bytes of the plain values.
+    pub(super) values: SmallVec<[u8; 64]>,
+    pub(super) domain: Option<Domain>,
+    pub(super) home: Option<(&'a Context, &'a dyn Space)>,
+}
+
+pub(super) struct Entry<'a> {
+    pub signature: Signature,
+    pub data: Data<'a>,
+}
+
+pub(super) enum Data<'a> {
+    Sites(&'a RawArray),
+    Around(&'a RawArray, Arc<NeighbourMap>),
+    /// A table, and its last index.
+    Table(&'a RawArray, usize),
+    /// A plain value, at this offset in the bindings' bytes.
+    Value(usize),
+    /// A device scalar, at this primitive of an array.
+    Scalar(&'a RawArray, usize),
+    /// The caller's variable for the result of a reduction.
+    Result(&'a mut [u8]),
+}
+
+impl<'a> Bindings<'a> {
+    #[inline]
+    pub(super) fn push(&mut self, signature: Signature, data: Data<'a>) {
+        self.entries.push(Entry { signature, data });
+    }
+
+    /// Checks that an array covers the same sites as those before it.
+    #[inline]
+    pub(super) fn cover(
+        &mut self,
+        domain: Domain,
+        home: Option<(&'a Context, &'a dyn Space)>,
+    ) -> Result<()> {
+        if let (Some((_, expected)), Some((_, found))) = (self.home, home)
+            && !expected.conforms(found)
+        {
+            return Err(Error::shape(expected, found));
+        }
+        self.home = self.home.or(home);
+        match *self.domain.get_or_insert(domain) {
+            expected if expected == domain => Ok(()),
+            expected => Err(Error::shape(expected, domain)),
+        }
+    }
+
+    /// A context that holds the first array.
+    pub(super) fn valid_context(&self) -> Option<Context> {
+        self.entries.iter().find_map(|entry| match entry.data {
+            Data::Sites(array) | Data::Around(array, _) => Some(array.valid_context()),
+            _ => None,
+        })
+    }
+
+    /// Makes `context` the only holder of everything that the launch writes.
+    #[inline]
+    pub(super) fn commit(&self, context: &Context) {
+        for entry in &self.entries {
+            if let (
+                Role::Out | Role::InOut | Role::Reduce(_),
+                Data::Sites(array) | Data::Scalar(array, _),
+            ) = (entry.signature.role, &entry.data)
+            {
+                array.commit(context);
+            }
+        }
+    }
+}
+
+impl Entry<'_> {
+    /// The address on `context` of an array that this entry holds, up to date unless it is about
+    /// to be overwritten.
+    #[inline]
+    pub fn locate(&self, array: &RawArray, context: &Context) -> Result<usize> {
+        if self.signature.role == Role::Out { array.reserve(context) } else { array.fetch(context) }
+    }
+}

@@ -1,0 +1,185 @@
+//! Runs a kernel on the host's threads.
+//!
+//! The sites are cut into chunks whose size depends on the kernel and the domain alone. Each chunk
+//! has its own partial results, which are combined in order, so a reduction gives the same bits
+//! on any number of threads.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::bindings::Data;
+use super::domain::Domain;
+use super::launch::Erased;
+use super::{Binder, Bindings, Role, Signature, Slot};
+use crate::array::ROW_BYTES;
+use crate::graph::Graph;
+use crate::number::Reduction;
+use crate::{Context, Isa, Primitive, PrimitiveType, Result};
+
+/// The part of a launch that one thread runs at a time.
+pub(super) struct Chunk<'a> {
+    pub binder: Binder<'a>,
+    pub sites: Range<usize>,
+    pub domain: Domain,
+}
+
+/// A cache line.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
+pub(super) struct Row([u64; 8]);
+
+/// The cost of a chunk, in bytes, in a launch that costs `total`. The least is worth handing to
+/// another thread; the greatest keeps `f32` sums short.
+pub(crate) fn chunk_cost(total: usize) -> usize {
+    (total / 256).clamp(96 << 10, 256 << 10)
+}
+
+/// Lends this thread's memory for `count` words, which start on a cache line. It is kept between
+/// calls, so a launch allocates nothing after the first.
+#[inline]
+pub(crate) fn with_words<R>(count: usize, user: impl FnOnce(&mut [u64]) -> R) -> R {
+    thread_local! {
+        static SPARE: Cell<Vec<Vec<Row>>> = const { Cell::new(Vec::new()) };
+    }
+    if count <= 8 {
+        return user(&mut Row::default().0[..count]);
+    }
+    let mut spare = SPARE.take();
+    let mut rows = spare.pop().unwrap_or_default();
+    SPARE.set(spare);
+    rows.resize(rows.len().max(count.div_ceil(8)), Row::default());
+    // SAFETY: a row is eight words.
+    let result = user(unsafe { std::slice::from_raw_parts_mut(rows.as_mut_ptr().cast(), count) });
+    let mut spare = SPARE.take();
+    spare.push(rows);
+    SPARE.set(spare);
+    result
+}
+
+pub(super) fn run(
+    context: &Context,
+    kernel: &dyn Erased,
+    graph: &Graph,
+    domain: Domain,
+    bindings: &mut Bindings<'_>,
+) -> Result<()> {
+    let (backend, len) = (context.host_backend(), domain.len());
+    let isa = backend.isa();
+    // Outputs that cannot stay in the caches are not worth reading into them first.
+    let streams = len.saturating_mul(graph.summary.bytes) > (4 << 20) * backend.threads().max(12);
+
+    let mut slots = SmallVec::<[Slot; 12]>::new();
+    let (mut results, mut scratch) = (0, 0);
+    for entry in &bindings.entries {
+        let mut slot = Slot::at(match entry.data {
+            Data::Sites(array) | Data::Around(array, _) | Data::Table(array, _) => {
+                entry.locate(array, context)?
+            }
+            Data::Scalar(array, first) => {
+                entry.locate(array, context)? + first * entry.signature.primitive.bytes()
+            }
+            Data::Value(offset) => bindings.values[offset..].as_ptr().expose_provenance(),
+            Data::Result(_) => 0,
+        });
+        match (entry.signature.role, &entry.data) {
+            (Role::Out, _) => {
+                slot.detail = usize::from(streams && slot.address.is_multiple_of(ROW_BYTES))
+            }
+            (Role::Reduce(_), _) => {
+                slot.local = 8 * results;
+                results += entry.signature.components;
+            }
+            (_, Data::Around(_, map)) => {
+                let table = map.step_table(kernel.lanes(isa))?;
+                (slot.detail, slot.local) =
+                    (std::ptr::from_ref(table).expose_provenance(), scratch);
+                scratch += table.scratch_bytes(entry.signature);
+            }
+            (_, &Data::Table(_, last)) => slot.detail = last,
+            _ => {}
+        }
+        slots.push(slot);
+    }
+    bindings.commit(context);
+
+    let cost = graph.summary.cost;
+    let is_small = len.saturating_mul(cost) <= chunk_cost(0);
+    let chunk_sites = if is_small {
+        len
+    } else {
+        (chunk_cost(len.saturating_mul(cost)) / cost + 1).next_multiple_of(ROW_BYTES)
+    };
+    let chunks = if is_small { 1 } else { len.div_ceil(chunk_sites) };
+    with_words(chunks * results, |partials| {
+        let partials_address = partials.as_mut_ptr().expose_provenance();
+        let task = |chunk: usize| {
+            with_words(scratch / 8, |scratch| {
+                let partials = partials_address + 8 * results * chunk;
+                let binder = Binder {
+                    slots: &slots,
+                    partials,
+                    scratch: scratch.as_mut_ptr().expose_provenance(),
+                };
+                let sites = chunk * chunk_sites..len.min((chunk + 1) * chunk_sites);
+                // SAFETY: the launch has checked the signatures and the domain. Chunks start on a
+                // group and lie apart, and outputs are borrowed exclusively.
+                unsafe { kernel.run(isa, Chunk { binder, sites, domain }) };
+            });
+            if streams {
+                Isa::finish_streaming();
+            }
+        };
+        if is_small {
+            task(0)
+        } else {
+            backend.for_each(chunks, &task)
+        }
+
+        for (entry, slot) in bindings.entries.iter_mut().zip(&slots) {
+            let Role::Reduce(op) = entry.signature.role else { continue };
+            let target = match &mut entry.data {
+                Data::Result(bytes) => &mut **bytes,
+                // SAFETY: the slot is that of a device scalar, of which no slice is ever held.
+                _ => unsafe {
+                    let pointer = std::ptr::with_exposed_provenance_mut(slot.address);
+                    std::slice::from_raw_parts_mut(pointer, entry.signature.bytes())
+                },
+            };
+            combine(op, entry.signature, &partials[slot.local / 8..], results, target);
+        }
+    });
+    Ok(())
+}
+
+/// Combines the chunks' partial results, which are `stride` words apart, into a tensor's bytes.
+fn combine(
+    op: Reduction,
+    signature: Signature,
+    partials: &[u64],
+    stride: usize,
+    target: &mut [u8],
+) {
+    fn typed<P: Primitive>(op: Reduction, partials: &[u64], stride: usize, target: &mut [u8]) {
+        for (component, bytes) in target.chunks_exact_mut(size_of::<P>()).enumerate() {
+            let words = partials[component..].iter().step_by(stride);
+            let total = words
+                .map(|&word| bytemuck::cast::<u64, P::Wide>(word))
+                .reduce(|a, b| op.combine(a, b));
+            bytes.copy_from_slice(bytemuck::bytes_of(
+                &total.map_or(op.identity(), Primitive::cast::<P>),
+            ));
+        }
+    }
+    let typed = match signature.primitive {
+        PrimitiveType::F32 => typed::<f32>,
+        PrimitiveType::F64 => typed::<f64>,
+        PrimitiveType::I16 => typed::<i16>,
+        PrimitiveType::I32 => typed::<i32>,
+        PrimitiveType::I64 => typed::<i64>,
+        PrimitiveType::U32 => typed::<u32>,
+        PrimitiveType::U64 => typed::<u64>,
+    };
+    typed(op, partials, stride, target);
+}

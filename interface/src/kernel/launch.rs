@@ -1,0 +1,184 @@
+//! From a generic kernel and its arguments to a checked launch on some context.
+
+use std::any::{Any, TypeId, type_name};
+use std::marker::PhantomData;
+
+use super::bindings::Data;
+use super::domain::Domain;
+use super::host::Chunk;
+use super::parameters::Bind;
+use super::site::drive;
+use super::{Argument, Binder, Bindings, Kernel, device, host};
+use crate::graph::{Graph, Tracer, record};
+use crate::lanes::{Bits, OnLanes};
+use crate::{Context, Error, Isa, Lanes, Result};
+
+/// A kernel without its types, so that the drivers are compiled once.
+pub(super) trait Erased: Sync {
+    fn name(&self) -> &'static str;
+    fn kind(&self) -> TypeId;
+    fn is_key(&self, key: &dyn Any) -> bool;
+    fn trace(&self) -> (Box<dyn Any + Send + Sync>, Graph);
+    fn lanes(&self, isa: Isa) -> usize;
+    /// # Safety
+    /// The chunk's slots are for arguments with this kernel's signatures, and cover its sites.
+    unsafe fn run(&self, isa: Isa, chunk: Chunk<'_>);
+}
+
+struct Typed<'a, K, T>(&'a K, PhantomData<fn(T)>);
+
+impl<T: 'static, K: Kernel<T>> Erased for Typed<'_, K, T> {
+    fn name(&self) -> &'static str {
+        type_name::<K>()
+    }
+
+    fn kind(&self) -> TypeId {
+        TypeId::of::<(K, T)>()
+    }
+
+    fn is_key(&self, key: &dyn Any) -> bool {
+        key.downcast_ref() == Some(self.0)
+    }
+
+    fn trace(&self) -> (Box<dyn Any + Send + Sync>, Graph) {
+        // SAFETY: the tracer touches no memory of any argument.
+        let trace =
+            || unsafe { drive::<T, K, Tracer>(self.0, Binder::default(), 0..1, |_| Bits::MAX) };
+        (Box::new(self.0.clone()), record(self.name(), &trace))
+    }
+
+    fn lanes(&self, isa: Isa) -> usize {
+        isa.dispatch(CountLanes::<K::Parameters>(PhantomData))
+    }
+
+    unsafe fn run(&self, isa: Isa, chunk: Chunk<'_>) {
+        isa.dispatch(RunChunk { kernel: self, chunk });
+    }
+}
+
+struct CountLanes<P>(PhantomData<P>);
+
+impl<P: Bind> OnLanes for CountLanes<P> {
+    type Output = usize;
+    const WIDE: bool = P::WIDE;
+
+    fn run<L: Lanes>(self) -> usize {
+        L::LANES
+    }
+}
+
+struct RunChunk<'a, K, T> {
+    kernel: &'a Typed<'a, K, T>,
+    chunk: Chunk<'a>,
+}
+
+impl<T: 'static, K: Kernel<T>> OnLanes for RunChunk<'_, K, T> {
+    type Output = ();
+    const WIDE: bool = K::Parameters::WIDE;
+
+    #[inline(never)]
+    fn run<L: Lanes>(self) {
+        L::enter(
+            #[inline(always)]
+            move || {
+                // An aligned local makes the compiler align the frame, and with it its spills.
+                std::hint::black_box(&host::Row::default());
+                let Chunk { binder, sites, domain } = self.chunk;
+                // SAFETY: only `Erased::run` makes this, and its caller has promised.
+                unsafe {
+                    drive::<T, K, L>(self.kernel.0, binder, sites, |first| {
+                        domain.active(first, L::LANES)
+                    })
+                }
+            },
+        );
+    }
+}
+
+impl Context {
+    /// Runs a kernel at every site of its arguments, here. They move here if they must.
+    #[inline]
+    pub fn launch<T: 'static, K: Kernel<T>>(
+        &self,
+        kernel: &K,
+        arguments: impl Argument<K::Parameters>,
+    ) -> Result<()> {
+        launch(Some(self), kernel, arguments)
+    }
+}
+
+#[inline]
+pub(super) fn launch<T: 'static, K: Kernel<T>>(
+    context: Option<&Context>,
+    kernel: &K,
+    arguments: impl Argument<K::Parameters>,
+) -> Result<()> {
+    let mut bindings = Bindings::default();
+    arguments.declare(&mut bindings)?;
+    launch_erased(context, &Typed(kernel, PhantomData), &mut bindings)
+}
+
+fn launch_erased(
+    context: Option<&Context>,
+    kernel: &dyn Erased,
+    bindings: &mut Bindings<'_>,
+) -> Result<()> {
+    let no_sites =
+        || refuse(kernel, "no argument is an array, so there are no sites to visit".into());
+    let domain = bindings.domain.ok_or_else(no_sites)?;
+    match context.or(bindings.home.map(|(context, _)| context)) {
+        Some(context) => run(context, kernel, domain, bindings),
+        None => run(&bindings.valid_context().ok_or_else(no_sites)?, kernel, domain, bindings),
+    }
+}
+
+fn run(
+    context: &Context,
+    kernel: &dyn Erased,
+    domain: Domain,
+    bindings: &mut Bindings<'_>,
+) -> Result<()> {
+    let prepared = context.kernels().get_or_make(
+        context,
+        kernel.kind(),
+        |key| kernel.is_key(key),
+        || kernel.trace(),
+    );
+    let graph = &prepared.recipe;
+    check(graph, bindings).map_err(|cause| refuse(kernel, cause))?;
+    if context.is_host() {
+        host::run(context, kernel, graph, domain, bindings)
+    } else if graph.summary.primitives.iter().all(|&primitive| context.computes_with(primitive)) {
+        device::run(context, &prepared, domain, bindings)
+    } else {
+        context.fall_back(kernel.name(), 1, |host| host::run(host, kernel, graph, domain, bindings))
+    }
+}
+
+#[cold]
+fn refuse(kernel: &dyn Erased, cause: String) -> Error {
+    Error::Kernel { kernel: kernel.name().into(), cause }
+}
+
+/// Checks a kernel against its arguments, before anything is touched.
+#[inline]
+fn check(graph: &Graph, bindings: &Bindings<'_>) -> Result<(), String> {
+    if !bindings.entries.iter().map(|entry| &entry.signature).eq(&graph.arguments) {
+        return Err("its arguments do not declare what its parameters need".into());
+    }
+    if let Some(index) = graph.summary.unset_output {
+        return Err(format!("it never sets its output, parameter {index} (counted from 0)"));
+    }
+    for (entry, &needed) in bindings.entries.iter().zip(&graph.summary.points) {
+        if let Data::Around(_, map) = &entry.data
+            && needed > map.points()
+        {
+            return Err(format!(
+                "it reads point {} of a stencil that has {}",
+                needed - 1,
+                map.points()
+            ));
+        }
+    }
+    Ok(())
+}

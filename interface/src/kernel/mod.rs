@@ -1,0 +1,64 @@
+//! The kernel language: code for one site, written once for every context.
+//!
+//! A [`Kernel`] names its parameters in a type, and a launch supplies matching arguments:
+//!
+//! | parameter | argument | in the kernel |
+//! |---|---|---|
+//! | [`In<S>`] | a field or vector, by `&` | [`Site::get`] |
+//! | [`Out<S>`] | the same, by `&mut`; no data moves | [`Site::set`] |
+//! | [`InOut<S>`] | the same, by `&mut` | both |
+//! | [`Around<S>`] | a field with a stencil | [`Site::neighbour`] |
+//! | [`Table<T>`] | a plain array, by `&` | [`Site::look_up`] |
+//! | [`Param<S>`] | a plain value | [`Site::get`] |
+//! | [`Uniform<T>`] | a [`DeviceScalar`](crate::DeviceScalar) | [`Site::get`] |
+//! | [`Sum<S>`], [`Min<P>`], [`Max<P>`] | a plain value by `&mut`, or a device scalar | [`Site::reduce`] |
+//!
+//! Parameters group into tuples of up to eight, which nest.
+
+mod arguments;
+mod bindings;
+mod device;
+mod domain;
+mod host;
+mod launch;
+mod neighbours;
+mod parameters;
+mod site;
+mod slots;
+mod tuples;
+
+use crate::{Lanes, Result};
+pub use arguments::Argument;
+pub use bindings::Bindings;
+pub(crate) use device::DeviceArguments;
+pub(crate) use host::{chunk_cost, with_words};
+pub use neighbours::{NeighbourMap, Neighbourhood};
+pub use parameters::{Around, In, InOut, Max, Min, Out, Param, Parameters, Sum, Table, Uniform};
+pub use site::{Readable, Site};
+pub(crate) use slots::{Accumulator, Binder, Neighbours, Place, Role, Signature, Slot};
+
+/// What to do at each site.
+///
+/// `T` only carries the implementation's type parameters, such as the precision.
+///
+/// A kernel's value holds what shapes its code, such as a direction: each distinct value is traced
+/// and compiled once. It cannot hold a borrowed field (it is `'static`) or a float (it is `Eq`),
+/// so data and scalars can only arrive as arguments, and none can be forgotten. The body must
+/// depend on nothing else.
+///
+/// Mark [`site`](Self::site) and its helpers `#[inline(always)]`; they are right without that, but
+/// slower on the host.
+pub trait Kernel<T: 'static = ()>: Clone + Eq + Send + Sync + 'static {
+    /// The parameters.
+    type Parameters: Parameters;
+
+    /// Computes the sites in the lanes `L`.
+    fn site<L: Lanes>(&self, site: &Site<L>, parameters: &Self::Parameters);
+
+    /// Runs at every site, on the context of the first field or vector among the arguments.
+    /// [`Context::launch`](crate::Context::launch) names another.
+    #[inline]
+    fn launch(&self, arguments: impl Argument<Self::Parameters>) -> Result<()> {
+        launch::launch(None, self, arguments)
+    }
+}

@@ -1,0 +1,159 @@
+//! A kernel's access to its parameters.
+
+use std::marker::PhantomData;
+
+use super::parameters::{Around, Bind, Broadcast, Combine, Phase, Sites, Table, Total};
+use super::{Binder, Kernel, Place};
+use crate::array::{Packing, Rows};
+use crate::lanes::Bits;
+use crate::{Element, Lanes, SiteVector, Tensor, Value};
+
+/// The sites that a kernel is computing, one in each lane.
+pub struct Site<L> {
+    first: usize,
+    /// The lanes that are not padding; all bits are set if none is.
+    active: Bits,
+    lanes: PhantomData<(L, *const ())>,
+}
+
+/// A parameter that [`Site::get`] reads.
+pub trait Readable: Bind {
+    /// What it holds.
+    type Tensor: Tensor;
+
+    #[doc(hidden)]
+    fn read<L: Lanes>(&self, site: &Site<L>) -> Value<Self::Tensor, L>;
+}
+
+impl<S: Tensor, P: Packing, const WRITE: bool> Readable for Sites<S, P, true, WRITE> {
+    type Tensor = S;
+
+    #[inline(always)]
+    fn read<L: Lanes>(&self, site: &Site<L>) -> Value<S, L> {
+        // SAFETY: a site and its parameters exist only inside the launch that made them both.
+        unsafe { L::load(Place::whole::<S>(self.slot, site.first, P::INTERLEAVED)) }
+    }
+}
+
+impl<S: Tensor, const RESIDENT: bool> Readable for Broadcast<S, RESIDENT> {
+    type Tensor = S;
+
+    #[inline(always)]
+    fn read<L: Lanes>(&self, _: &Site<L>) -> Value<S, L> {
+        L::uniform(self.slot, &self.value)
+    }
+}
+
+impl<L: Lanes> Site<L> {
+    /// The value of a parameter here. After [`set`](Self::set), it is the value that was set.
+    #[inline(always)]
+    pub fn get<R: Readable>(&self, parameter: &R) -> Value<R::Tensor, L> {
+        L::enter(
+            #[inline(always)]
+            || parameter.read(self),
+        )
+    }
+
+    /// One entry of a vector, such as one of a site's links, without loading the others.
+    ///
+    /// # Panics
+    /// If `index` is not below `N`, as an array would.
+    #[inline(always)]
+    pub fn get_entry<E: Tensor, const N: usize, const WRITE: bool>(
+        &self,
+        array: &Sites<SiteVector<E, N>, Rows, true, WRITE>,
+        index: usize,
+    ) -> Value<E, L> {
+        assert!(index < N, "the vector has no such entry");
+        let whole = Place::whole::<SiteVector<E, N>>(array.slot, self.first, false);
+        L::enter(
+            #[inline(always)]
+            // SAFETY: as in `read`, and the entry is a part of the site.
+            || unsafe { L::load(Place { first: index * E::COMPONENTS, ..whole }) },
+        )
+    }
+
+    /// The value at the stencil's point number `point`. A launch whose stencil has no such point
+    /// is refused.
+    #[inline(always)]
+    pub fn neighbour<S: Tensor>(&self, array: &Around<S>, point: usize) -> Value<S, L> {
+        L::enter(
+            #[inline(always)]
+            // SAFETY: as in `read`.
+            || unsafe { L::neighbour(&array.neighbours, point) },
+        )
+    }
+
+    /// The element of a table at each lane's own index. An index past the end reads the last
+    /// element, and an empty table gives zero.
+    #[inline(always)]
+    pub fn look_up<T: Element>(&self, table: &Table<T>, index: Value<u64, L>) -> Value<T, L> {
+        L::enter(
+            #[inline(always)]
+            // SAFETY: as in `read`.
+            || unsafe { L::look_up(table.slot, index.part(0)) },
+        )
+    }
+
+    /// Writes an output here.
+    #[inline(always)]
+    pub fn set<S: Tensor, P: Packing, const READ: bool>(
+        &self,
+        array: &Sites<S, P, READ, true>,
+        value: Value<S, L>,
+    ) {
+        // Memory that is read anyway gains nothing from streaming, so the branch can go.
+        let slot = if READ { super::Slot::at(array.slot.address) } else { array.slot };
+        L::enter(
+            #[inline(always)]
+            // SAFETY: as in `read`.
+            || unsafe { L::store(Place::whole::<S>(slot, self.first, P::INTERLEAVED), &value) },
+        );
+    }
+
+    /// Adds a term to a [`Sum`](super::Sum), or a candidate to a [`Min`](super::Min) or a
+    /// [`Max`](super::Max). Padding lanes are left out.
+    #[inline(always)]
+    pub fn reduce<S: Tensor, O: Combine<S>>(&self, total: &Total<S, O>, value: Value<S, L>) {
+        L::enter(
+            #[inline(always)]
+            // SAFETY: as in `read`.
+            || unsafe { L::reduce(O::REDUCTION, &total.accumulator, self.active, &value) },
+        );
+    }
+
+    /// The position of each site in this rank's storage order.
+    #[inline(always)]
+    pub fn index(&self) -> Value<u64, L> {
+        L::enter(
+            #[inline(always)]
+            || Value::from_parts(|_| L::index(self.first)),
+        )
+    }
+}
+
+/// Runs a kernel on the steps that start in `sites`; `active` gives the live lanes of each.
+///
+/// # Safety
+/// As for [`Bind::bind`]. `sites` starts on a step, and lies in the arrays of the launch.
+#[inline(always)]
+pub(super) unsafe fn drive<T: 'static, K: Kernel<T>, L: Lanes>(
+    kernel: &K,
+    mut binder: Binder<'_>,
+    sites: std::ops::Range<usize>,
+    active: impl Fn(usize) -> Bits,
+) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let parameters = K::Parameters::bind::<L>(&mut binder);
+        parameters.enter_phase::<L>(Phase::Start);
+        let mut first = sites.start;
+        while first < sites.end {
+            parameters.enter_phase::<L>(Phase::Step(first));
+            kernel
+                .site(&Site::<L> { first, active: active(first), lanes: PhantomData }, &parameters);
+            first += L::LANES;
+        }
+        parameters.enter_phase::<L>(Phase::Finish);
+    }
+}

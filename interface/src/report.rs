@@ -1,0 +1,52 @@
+//! How an iterative solve ended. It lives beside [`Error`](crate::Error), which carries it.
+
+use std::fmt;
+
+/// The outcome of a solve.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Report {
+    /// Why the solver stopped.
+    pub status: Status,
+    /// The iterations that it ran.
+    pub iterations: usize,
+    /// ‖b − Ax‖ / ‖b‖, computed afresh from the x that the caller now holds.
+    pub residual: f64,
+}
+
+/// Why a solver stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// The true residual met the tolerance.
+    Converged,
+    /// The iteration limit was reached first.
+    LimitReached,
+    /// Rounding keeps the true residual above the tolerance.
+    Stagnated,
+    /// The operator or the preconditioner is indefinite, which the method cannot handle.
+    Indefinite,
+    /// The method divided by zero, as it does on a singular system.
+    Breakdown,
+    /// An infinity or a NaN turned up.
+    NotFinite,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Converged => "converged",
+            Self::LimitReached => "limit reached",
+            Self::Stagnated => "stagnated",
+            Self::Indefinite => "not positive definite",
+            Self::Breakdown => "breakdown",
+            Self::NotFinite => "not finite",
+        })
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { status, iterations, residual } = self;
+        write!(f, "{status} after {iterations} iterations, relative residual {residual:.3e}")
+    }
+}

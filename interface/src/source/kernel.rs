@@ -1,0 +1,214 @@
+//! Prints a graph as a device kernel.
+//!
+//! A block takes tiles of consecutive sites. Each thread computes a few sites of a tile side by
+//! side, so that a light kernel has enough loads in flight to fill the memory bus.
+
+use super::reduction::Output;
+use super::{Program, expression};
+use crate::PrimitiveType;
+use crate::array::ROW_BYTES;
+use crate::graph::{Component, Graph, NodeId, Operation};
+use crate::kernel::Role;
+
+/// The threads of a block, and the sites of a thread.
+fn shape(graph: &Graph) -> (usize, usize) {
+    match graph.summary.cost {
+        0..=16 => (256, 8),
+        17..=48 => (256, 4),
+        49..=96 => (256, 2),
+        _ => (128, 1),
+    }
+}
+
+/// The sites in one tile.
+pub(crate) fn tile_sites(graph: &Graph) -> usize {
+    let (threads, sites) = shape(graph);
+    threads * sites
+}
+
+impl Program {
+    pub(crate) fn from_graph(graph: &Graph) -> Self {
+        let printer = Printer::new(graph);
+        let outputs: Vec<_> =
+            printer.reduced().map(|component| printer.output(component)).collect();
+        Self::new(
+            graph.name,
+            shape(graph).0 as u32,
+            &printer.parameters(),
+            &outputs,
+            &printer.body(),
+        )
+    }
+}
+
+struct Printer<'a> {
+    graph: &'a Graph,
+    /// Whether each node is the same at all sites.
+    uniform: Vec<bool>,
+}
+
+impl<'a> Printer<'a> {
+    fn new(graph: &'a Graph) -> Self {
+        let mut uniform = Vec::<bool>::with_capacity(graph.nodes.len());
+        for node in &graph.nodes {
+            uniform.push(match node.operation {
+                Operation::SiteIndex | Operation::Load(_) | Operation::Neighbour { .. } => false,
+                other => other.operands().all(|operand| uniform[operand as usize]),
+            });
+        }
+        Self { graph, uniform }
+    }
+
+    /// The parameters, in the order in which a launch passes them.
+    fn parameters(&self) -> Vec<String> {
+        let mut parameters =
+            ["len", "full", "tail", "lane_mask"].map(|name| format!("const u64 {name}")).to_vec();
+        for (i, argument) in self.graph.arguments.iter().enumerate() {
+            let kind = argument.primitive.name();
+            parameters.push(match argument.role {
+                Role::In => format!("GLOBAL const {kind}* __restrict__ a{i}"),
+                Role::Out | Role::InOut => format!("GLOBAL {kind}* __restrict__ a{i}"),
+                Role::Around => format!(
+                    "GLOBAL const {kind}* __restrict__ a{i}, GLOBAL const u32* __restrict__ a{i}_classes, \
+                     GLOBAL const i32* __restrict__ a{i}_offsets"
+                ),
+                Role::Table => format!("GLOBAL const {kind}* __restrict__ a{i}, const u64 a{i}_last"),
+                Role::Param => {
+                    let parts = (0..argument.components).map(|c| format!("const {kind} a{i}_{c}"));
+                    parts.collect::<Vec<_>>().join(", ")
+                }
+                // These may be the same memory, so they are not restricted.
+                Role::Uniform | Role::Reduce(_) => format!("GLOBAL {kind}* a{i}, const u64 a{i}_first"),
+            });
+        }
+        parameters
+    }
+
+    fn reduced(&self) -> impl Iterator<Item = Component> {
+        let arguments = self.graph.arguments.iter().enumerate();
+        let reduced = arguments.filter(|(_, signature)| matches!(signature.role, Role::Reduce(_)));
+        reduced.flat_map(|(argument, signature)| {
+            (0..signature.components).map(move |index| Component { argument, index })
+        })
+    }
+
+    fn output(&self, component: Component) -> Output {
+        let Component { argument, index } = component;
+        let signature = self.graph.arguments[argument];
+        let Role::Reduce(op) = signature.role else { unreachable!("only reductions have terms") };
+        let total = format!("total{argument}_{index}");
+        Output { op, primitive: signature.primitive, total, target: scalar(component) }
+    }
+
+    fn body(&self) -> String {
+        let (tile, copies) = (tile_sites(self.graph), 0..shape(self.graph).1);
+        let live = || (0..self.graph.nodes.len()).filter(|&id| self.graph.summary.live[id]);
+        let mut lines: Vec<_> =
+            live().filter(|&id| self.uniform[id]).map(|id| self.definition(id, 0)).collect();
+        lines.push(format!(
+            "for (u64 first = (u64)BLOCK * {tile} + THREAD; first < len; first += (u64)BLOCKS * {tile}) {{"
+        ));
+        // A site past the end repeats the thread's first, and its results are dropped.
+        for u in copies.clone() {
+            lines.push(format!("  const bool inside{u} = first + {u} * THREADS < len;"));
+            lines.push(format!("  const u64 s{u} = inside{u} ? first + {u} * THREADS : first;"));
+        }
+        for id in live().filter(|&id| !self.uniform[id]) {
+            lines.extend(copies.clone().map(|u| format!("  {}", self.definition(id, u))));
+        }
+        for u in copies {
+            lines.push(format!("  if (inside{u}) {{"));
+            for (&component, &node) in &self.graph.stores {
+                lines.push(format!(
+                    "    {} = {};",
+                    self.element(component, &format!("s{u}")),
+                    self.name(node, u)
+                ));
+            }
+            if !self.graph.terms.is_empty() {
+                lines.push(format!("    if (s{u} < full || (s{u} & lane_mask) < tail) {{"));
+                for &(component, node) in &self.graph.terms {
+                    lines
+                        .push(format!("      {}", self.output(component).add(&self.name(node, u))));
+                }
+                lines.push("    }".into());
+            }
+            lines.push("  }".into());
+        }
+        lines.push("}".into());
+        lines.iter().map(|line| format!("  {line}\n")).collect()
+    }
+
+    /// The variable of a node, at the thread's site number `u`.
+    fn name(&self, node: NodeId, u: usize) -> String {
+        if self.uniform[node as usize] { format!("v{node}") } else { format!("v{node}_{u}") }
+    }
+
+    /// One primitive of an array at the site that the C expression `site` gives.
+    fn element(&self, Component { argument, index }: Component, site: &str) -> String {
+        let signature = self.graph.arguments[argument];
+        let (components, row) = (signature.components, ROW_BYTES / signature.primitive.bytes());
+        if signature.interleaved || components == 1 {
+            return format!("a{argument}[{site} * {components} + {index}]");
+        }
+        format!(
+            "a{argument}[{site} / {row} * {} + {site} % {row} + {}]",
+            components * row,
+            index * row
+        )
+    }
+
+    fn definition(&self, id: usize, u: usize) -> String {
+        let node = self.graph.nodes[id];
+        let name = |operand| self.name(operand, u);
+        let type_of = |id: NodeId| {
+            self.graph.nodes[id as usize].primitive.expect("a number, not a condition")
+        };
+        let own = || type_of(id as NodeId);
+        let value = match node.operation {
+            Operation::Constant(bits) => expression::constant(own(), bits),
+            Operation::SiteIndex => format!("s{u}"),
+            Operation::Uniform(component) => match self.graph.arguments[component.argument].role {
+                Role::Param => format!("a{}_{}", component.argument, component.index),
+                _ => scalar(component),
+            },
+            Operation::Load(component) => self.element(component, &format!("s{u}")),
+            Operation::Neighbour { component, point } => {
+                let i = component.argument;
+                self.element(
+                    component,
+                    &format!("(s{u} + (i64)(a{i}_offsets + a{i}_classes[s{u}])[{point}])"),
+                )
+            }
+            Operation::LookUp(component, at) => self.element(
+                component,
+                &format!("({0} < a{1}_last ? {0} : a{1}_last)", name(at), component.argument),
+            ),
+            Operation::Negate(a) => expression::negate(own(), &name(a)),
+            Operation::Arithmetic(op, a, b) => {
+                expression::arithmetic(own(), op, &name(a), &name(b))
+            }
+            Operation::MultiplyAdd(a, b, c) => {
+                format!("fma({}, {}, {})", name(a), name(b), name(c))
+            }
+            Operation::Function(function, a) => expression::function(function, &name(a)),
+            Operation::Function2(function, a, b) => {
+                expression::function2(function, &name(a), &name(b))
+            }
+            Operation::Integer(op, a, b) => expression::integer(own(), op, &name(a), &name(b)),
+            Operation::Cast(a) => expression::cast(type_of(a), own(), &name(a)),
+            Operation::Compare(op, a, b) => expression::compare(op, &name(a), &name(b)),
+            Operation::And(a, b) => format!("{} && {}", name(a), name(b)),
+            Operation::Or(a, b) => format!("{} || {}", name(a), name(b)),
+            Operation::Not(a) => format!("!{}", name(a)),
+            Operation::Select(mask, a, b) => format!("{} ? {} : {}", name(mask), name(a), name(b)),
+        };
+        let kind = node.primitive.map_or("bool", PrimitiveType::name);
+        format!("const {kind} {} = {value};", name(id as NodeId))
+    }
+}
+
+/// One primitive of a scalar in device memory.
+fn scalar(Component { argument, index }: Component) -> String {
+    format!("a{argument}[a{argument}_first + {index}]")
+}

@@ -1,0 +1,1 @@
+//! File formats: bytes to and from plain local data.
