@@ -1,0 +1,14 @@
+//! The peers that relama is timed against: PETSc, cuSPARSE with cuBLAS, and the memory system.
+//!
+//! Every peer is found at run time. A missing one gives an error that says what to install.
+
+pub mod cuda;
+pub mod host;
+pub mod petsc;
+mod system;
+mod timing;
+
+pub use system::{CgRun, System};
+
+/// A result inside the crate. The public functions turn its error into text.
+type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
