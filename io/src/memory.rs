@@ -1,0 +1,27 @@
+//! Allocations whose size a file decides, which fail with an error and never abort.
+
+use bytemuck::Zeroable;
+use relama_interface::{Error, Result};
+
+/// Appends `item`. The list grows with what has been read, not with what a header promises.
+#[inline(always)]
+pub fn push<T>(list: &mut Vec<T>, item: T) -> Result<()> {
+    if list.len() == list.capacity() {
+        let more = (list.len() / 2).max(1024);
+        list.try_reserve_exact(more).map_err(|_| exhausted::<T>((list.len() + more) as u64))?;
+    }
+    list.push(item);
+    Ok(())
+}
+
+/// `length` zeros, whose pages the system provides only once they are written.
+pub fn zeros<T: Zeroable>(length: u64) -> Result<Vec<T>> {
+    let list = usize::try_from(length).ok().and_then(|n| bytemuck::try_zeroed_vec(n).ok());
+    list.ok_or_else(|| exhausted::<T>(length))
+}
+
+#[cold]
+fn exhausted<T>(length: u64) -> Error {
+    let bytes = u128::from(length) * size_of::<T>() as u128;
+    Error::OutOfMemory { context: "host".into(), bytes }
+}

@@ -1,0 +1,75 @@
+//! A file, gzipped or not, as whole lines of bytes.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use flate2::bufread::MultiGzDecoder;
+use relama_interface::{Error, Result};
+
+/// The most bytes that are read in search of a line's end.
+const LONGEST_LINE: u64 = 1 << 20;
+
+/// A file that is read once from start to end, so that it may be a pipe.
+pub struct Source {
+    path: PathBuf,
+    bytes: Box<dyn BufRead + Send>,
+}
+
+impl Source {
+    pub fn open(path: &Path) -> Result<Self> {
+        let open = || -> io::Result<Box<dyn BufRead + Send>> {
+            let mut file = File::open(path)?;
+            let mut magic = Vec::new();
+            (&mut file).take(2).read_to_end(&mut magic)?;
+            let gzipped = magic == [0x1f, 0x8b];
+            let bytes = BufReader::with_capacity(1 << 15, io::Cursor::new(magic).chain(file));
+            Ok(match gzipped {
+                true => Box::new(BufReader::new(MultiGzDecoder::new(bytes))),
+                false => Box::new(bytes),
+            })
+        };
+        let bytes = open().map_err(|source| Error::Io { path: path.into(), source })?;
+        Ok(Self { path: path.into(), bytes })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Replaces `text` by the next `size` bytes and the rest of their last line, so 0 gives one
+    /// line. It is empty at the end of the file; after a failure it has the whole lines before it.
+    pub fn read_lines(&mut self, text: &mut Vec<u8>, size: u64) -> io::Result<()> {
+        text.clear();
+        text.reserve(size as usize);
+        let mut read = || {
+            (&mut self.bytes).take(size).read_to_end(text)?;
+            if (&mut self.bytes).take(LONGEST_LINE).read_until(b'\n', text)? as u64 == LONGEST_LINE
+            {
+                return Err(io::Error::other(LongLine));
+            }
+            Ok(())
+        };
+        read().inspect_err(|_| text.truncate(memchr::memrchr(b'\n', text).map_or(0, |at| at + 1)))
+    }
+
+    /// The error for a fault in the text.
+    pub fn malformed(&self, line: u64, cause: impl Into<String>) -> Error {
+        Error::Parse { path: self.path.clone(), line, cause: cause.into() }
+    }
+
+    /// The error for a failure of [`read_lines`](Self::read_lines) at `line`.
+    pub fn unreadable(&self, line: u64, source: io::Error) -> Error {
+        if source.raw_os_error().is_some() || source.kind() == io::ErrorKind::OutOfMemory {
+            Error::Io { path: self.path.clone(), source }
+        } else if source.get_ref().is_some_and(|inner| inner.is::<LongLine>()) {
+            self.malformed(line, source.to_string())
+        } else {
+            self.malformed(line, format!("the gzip data is truncated or damaged ({source})"))
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the line does not end within {LONGEST_LINE} bytes")]
+struct LongLine;
