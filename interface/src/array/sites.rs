@@ -18,20 +18,22 @@ pub struct HostSitesMut<'a, S: Tensor> {
 
 impl<T: Element> LatticeArray<T> {
     /// The sites as tensors `S`, on the host.
-    pub fn host_sites<S: Tensor<Element = T, Primitive = T::Primitive>>(
-        &self,
-    ) -> Result<HostSites<'_, S>> {
+    pub fn host_sites<S: Tensor<Element = T>>(&self) -> Result<HostSites<'_, S>> {
         let layout = self.site_layout::<S>()?;
-        Ok(HostSites { primitives: self.host_primitives()?, layout })
+        Ok(HostSites { primitives: bytemuck::cast_slice(self.host_primitives()?), layout })
     }
 
     /// The sites as tensors `S`, on the host, to change.
     pub fn host_sites_mut<S>(&mut self) -> Result<HostSitesMut<'_, S>>
     where
-        S: Tensor<Element = T, Primitive = T::Primitive>,
+        S: Tensor<Element = T>,
     {
         let (layout, host) = (self.site_layout::<S>()?, self.raw.host());
-        Ok(HostSitesMut { primitives: self.host_primitives_mut()?, layout, host })
+        Ok(HostSitesMut {
+            primitives: bytemuck::cast_slice_mut(self.host_primitives_mut()?),
+            layout,
+            host,
+        })
     }
 
     fn site_layout<S: Tensor>(&self) -> Result<Layout> {

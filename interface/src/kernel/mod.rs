@@ -33,7 +33,10 @@ pub use bindings::Bindings;
 pub(crate) use device::DeviceArguments;
 pub(crate) use host::{chunk_cost, with_words};
 pub use neighbours::{NeighbourMap, Neighbourhood};
-pub use parameters::{Around, In, InOut, Max, Min, Out, Param, Parameters, Sum, Table, Uniform};
+pub use parameters::{
+    Adding, Around, Combine, Greatest, In, InOut, Least, Max, Min, Out, Param, Parameters, Sum,
+    Table, Total, Uniform,
+};
 pub use site::{Readable, Site};
 pub(crate) use slots::{Accumulator, Binder, Neighbours, Place, Role, Signature, Slot};
 

@@ -151,11 +151,15 @@ pub struct Total<S, O> {
 
 /// A reduction as a type, for the tensors that it makes sense on.
 pub trait Combine<S>: 'static {
+    #[doc(hidden)]
     const REDUCTION: Reduction;
 }
 
+/// The reduction of a [`Sum`].
 pub struct Adding;
+/// The reduction of a [`Min`].
 pub struct Least;
+/// The reduction of a [`Max`].
 pub struct Greatest;
 
 impl<S: Tensor> Combine<S> for Adding {

@@ -29,6 +29,19 @@ impl<T: Scalar> Csr<T> {
         Error::check_limit("the number of entries on one rank", entries, Self::LIMIT as u128)
     }
 
+    /// Fails unless `offsets` rise from 0 to `entries`.
+    pub fn check_offsets(offsets: &[u32], entries: usize) -> Result<()> {
+        if offsets.first() == Some(&0)
+            && offsets[offsets.len() - 1] as usize == entries
+            && offsets.is_sorted()
+        {
+            return Ok(());
+        }
+        Err(Error::invalid(format_args!(
+            "row offsets must rise from 0 to the number of entries, {entries}"
+        )))
+    }
+
     /// The matrix whose row i has the entries `offsets[i]..offsets[i + 1]` of `indexes` (their
     /// columns) and `values`. A row may be in any order, and repeated columns add up.
     pub fn new(
@@ -46,14 +59,7 @@ impl<T: Scalar> Csr<T> {
                 found.len(),
             ));
         }
-        if starts.first() != Some(&0)
-            || starts.last() != Some(&(entries as u32))
-            || !starts.is_sorted()
-        {
-            return Err(Error::invalid(format_args!(
-                "row offsets must rise from 0 to the number of entries, {entries}"
-            )));
-        }
+        Self::check_offsets(starts, entries)?;
         if let Some(column) =
             found.iter().copied().max().filter(|&column| column as usize >= columns)
         {

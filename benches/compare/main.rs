@@ -1,0 +1,44 @@
+//! Times relama beside the measured limits of the machine and beside its peers, and checks every
+//! result. Arguments name the sections to run; `RELAMA_CONTEXT` chooses the context.
+//!
+//! ```sh
+//! cargo bench --bench compare -- streams tensors cg overheads
+//! ```
+
+mod cg;
+mod overheads;
+mod streams;
+mod tensors;
+mod timing;
+
+use relama::prelude::*;
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+type Section = fn(&Context, &Communicator) -> Result;
+
+const SECTIONS: [(&str, Section); 4] = [
+    ("streams", streams::run),
+    ("tensors", tensors::run),
+    ("cg", cg::run),
+    ("overheads", overheads::run),
+];
+
+fn main() -> Result {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    if let Some(unknown) = wanted.iter().find(|word| SECTIONS.iter().all(|(name, _)| name != word))
+    {
+        return Err(format!(
+            "no section `{unknown}`; there are {:?}",
+            SECTIONS.map(|(name, _)| name)
+        )
+        .into());
+    }
+    let (context, world) = (Context::best()?, Communicator::world()?);
+    for (name, run) in SECTIONS {
+        if wanted.is_empty() || wanted.iter().any(|word| word == name) {
+            println!("\n{name} on {context}");
+            run(&context, &world)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,239 @@
+//! `relama solve`.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use clap::{ArgGroup, Args, ValueEnum};
+use relama::io::matrix_market::Reader;
+use relama::prelude::*;
+use relama::{Error, Report, Result, Status};
+use serde_json::json;
+
+use crate::Outcome;
+use crate::progress::ProgressLine;
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("matrix").required(true))]
+pub struct Arguments {
+    /// The matrix A, a Matrix Market file
+    #[arg(group = "matrix")]
+    file: Option<PathBuf>,
+
+    /// Use the 7-point Poisson matrix of an N × N × N grid with Dirichlet borders
+    #[arg(long, value_name = "N", group = "matrix")]
+    poisson: Option<usize>,
+
+    /// The right-hand side b, a Matrix Market file [default: all ones]
+    #[arg(long, value_name = "FILE")]
+    rhs: Option<PathBuf>,
+
+    /// Write x to this Matrix Market file, if the solve converges
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// The method
+    #[arg(long, value_enum, default_value = "cg")]
+    solver: Solver,
+
+    /// The preconditioner
+    #[arg(long, value_enum, default_value = "jacobi")]
+    precond: Preconditioner,
+
+    /// The true residual to reach, ‖b − Ax‖ / ‖b‖
+    #[arg(long, default_value = "1e-8", allow_hyphen_values = true, value_parser = tolerance)]
+    tol: f64,
+
+    /// The most iterations [default: 10 for each row, within 10,000 and 100,000]
+    #[arg(long, value_name = "N")]
+    max_iter: Option<usize>,
+
+    /// host, cuda, opencl or sycl, with a device's number as in cuda:1 [default: the best present]
+    #[arg(long)]
+    context: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Solver {
+    /// Conjugate gradients, for symmetric or Hermitian positive definite matrices
+    Cg,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Preconditioner {
+    None,
+    /// Division by the diagonal
+    Jacobi,
+}
+
+fn tolerance(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|value: &f64| value.is_finite() && *value >= 0.0)
+        .ok_or("it must be a number, 0 or more")
+}
+
+fn name(choice: impl ValueEnum) -> String {
+    choice.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+}
+
+/// The opened input files, of which only the headers have been read.
+struct Inputs {
+    matrix: Option<Reader>,
+    rhs: Option<Reader>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Outcome> {
+    let world = Communicator::world()?;
+    let open = |path: &Option<PathBuf>| path.as_ref().map(Reader::open).transpose();
+    let inputs = Inputs { matrix: open(&arguments.file)?, rhs: open(&arguments.rhs)? };
+    if let Some(matrix) = inputs.matrix.as_ref().filter(|matrix| matrix.rows() != matrix.columns())
+    {
+        return Err(Error::shape(
+            "a square matrix",
+            format_args!("{} × {}", matrix.rows(), matrix.columns()),
+        ));
+    }
+    arguments.output.iter().try_for_each(relama::io::check_writable)?;
+    let context = arguments.context.as_deref().map_or_else(Context::best, Context::named)?;
+    if inputs.matrix.iter().chain(&inputs.rhs).any(Reader::is_complex) {
+        solve::<Complex<f64>>(arguments, inputs, &world, &context)
+    } else {
+        solve::<f64>(arguments, inputs, &world, &context)
+    }
+}
+
+/// A and b, on the host.
+fn load<T: Scalar>(
+    arguments: &Arguments,
+    inputs: Inputs,
+    world: &Communicator,
+    host: &Context,
+) -> Result<(SparseMatrix<T>, Vector<T>)> {
+    let a = match inputs.matrix {
+        Some(reader) => SparseMatrix::<T>::from_matrix_market(reader, world, host)?,
+        None => SparseMatrix::poisson([arguments.poisson.unwrap_or_default(); 3], world, host)?,
+    };
+    if let Some((row, column, value)) = a.triplets()?.find(|(.., value)| !value.widen().is_finite())
+    {
+        return Err(Error::invalid(format_args!(
+            "the matrix has {value} in row {}, column {}",
+            row + 1,
+            column + 1
+        )));
+    }
+    let b = match inputs.rhs {
+        None => Vector::filled(a.row_distribution(), T::one(), host)?,
+        Some(reader)
+            if [[a.rows(), 1], [1, a.rows()]].contains(&[reader.rows(), reader.columns()]) =>
+        {
+            Vector::from_matrix_market(reader, world, host)?
+        }
+        Some(reader) => {
+            let expected = format!("a right-hand side of length {}", a.rows());
+            return Err(Error::shape(
+                expected,
+                format_args!("{} × {}", reader.rows(), reader.columns()),
+            ));
+        }
+    };
+    Ok((a, b))
+}
+
+fn solve<T: Scalar>(
+    arguments: &Arguments,
+    inputs: Inputs,
+    world: &Communicator,
+    context: &Context,
+) -> Result<Outcome> {
+    let mut line = ProgressLine::start();
+    line.stage("loading the system");
+    let (mut a, mut b) = load::<T>(arguments, inputs, world, context.host_context())?;
+
+    line.stage(format!("setting up on {context}"));
+    let start = Instant::now();
+    a.move_to(context)?;
+    b.move_to(context)?;
+    let mut x = b.zeros_like()?;
+    let mut solver = match arguments.solver {
+        Solver::Cg => Cg::new().tolerance(arguments.tol),
+    };
+    if let Some(limit) = arguments.max_iter {
+        solver = solver.max_iterations(limit);
+    }
+    if let Preconditioner::Jacobi = arguments.precond {
+        solver = solver.preconditioner(Jacobi::new(&a)?);
+    }
+    context.synchronize()?;
+    let setup_seconds = start.elapsed().as_secs_f64();
+
+    let start = Instant::now();
+    let report = match solver
+        .monitor(|progress| line.iteration(progress, arguments.tol))
+        .solve(&a, &b, &mut x)
+    {
+        Ok(report) | Err(Error::NotConverged(report)) => report,
+        Err(error) => return Err(error),
+    };
+    context.synchronize()?;
+    let solve_seconds = start.elapsed().as_secs_f64();
+
+    let is_success = report.status == Status::Converged;
+    let output = arguments.output.as_ref().filter(|_| is_success);
+    if let Some(path) = output {
+        line.stage(format!("writing {}", path.display()));
+        x.write(path)?;
+    }
+
+    let (solver, preconditioner, advice) =
+        (name(arguments.solver), name(arguments.precond), advice(&report, &a)?);
+    let mut text = format!(
+        "matrix   {} × {}, {} entries of {}\ncontext  {context}\nsolver   {solver}, preconditioner {preconditioner}\n\
+         result   {report}\ntime     {setup_seconds:.3} s to set up, {solve_seconds:.3} s to solve",
+        a.rows(),
+        a.columns(),
+        a.entries(),
+        T::NAME,
+    );
+    if let Some(advice) = advice {
+        let _ = write!(text, "\ncause    {advice}");
+    }
+    if let Some(path) = &arguments.output {
+        let _ = write!(
+            text,
+            "\noutput   {}{}",
+            path.display(),
+            if is_success { "" } else { " was not written" }
+        );
+    }
+    let json = json!({
+        "status": report.status.to_string(),
+        "iterations": report.iterations,
+        "residual": report.residual,
+        "setup_seconds": setup_seconds,
+        "solve_seconds": solve_seconds,
+        "context": context.name(),
+        "ranks": world.size(),
+        "solver": solver,
+        "preconditioner": preconditioner,
+        "rows": a.rows(),
+        "entries": a.entries(),
+        "cause": advice,
+    });
+    Ok(Outcome { text, json, is_success })
+}
+
+/// What lies behind a failure, in the user's terms.
+fn advice<T: Scalar>(report: &Report, a: &SparseMatrix<T>) -> Result<Option<&'static str>> {
+    Ok(Some(match report.status {
+        Status::Converged => return Ok(None),
+        _ if !a.is_hermitian(1e-10)? => {
+            "the matrix is not symmetric (or Hermitian), which cg needs"
+        }
+        Status::LimitReached => "more iterations (--max-iter) may reach the tolerance",
+        Status::Stagnated => "rounding keeps the residual above --tol",
+        Status::Indefinite => "the matrix is not positive definite, which cg needs",
+        Status::Breakdown => "the matrix is singular or indefinite",
+        _ => "the numbers overflowed; scale the system",
+    }))
+}

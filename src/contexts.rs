@@ -1,0 +1,103 @@
+//! Opening contexts, and listing them.
+
+use crate::{Context, CudaOptions, Error, HostOptions, Result};
+
+const KINDS: [&str; 4] = ["host", "cuda", "opencl", "sycl"];
+
+/// The constructors of [`Context`]. Each call starts a new context; clone one to share it.
+pub trait Contexts: Sized {
+    /// The host, with all the cores that this process may use and the widest instruction set.
+    /// [`HostOptions`] chooses otherwise.
+    fn host() -> Result<Self>;
+
+    /// The NVIDIA GPU with this number.
+    fn cuda(device: usize) -> Result<Self>;
+
+    /// The OpenCL device with this number.
+    fn opencl(device: usize) -> Result<Self>;
+
+    /// The SYCL device with this number.
+    fn sycl(device: usize) -> Result<Self>;
+
+    /// The context called `host`, `cuda`, `opencl` or `sycl`. A device's number may follow, as in
+    /// `cuda:1`.
+    fn named(name: &str) -> Result<Self>;
+
+    /// The context that `RELAMA_CONTEXT` names; without it a GPU if one works, or else the host.
+    fn best() -> Result<Self>;
+}
+
+impl Contexts for Context {
+    fn host() -> Result<Self> {
+        HostOptions::from_environment()?.open()
+    }
+
+    fn cuda(device: usize) -> Result<Self> {
+        CudaOptions::new(device).open(&Self::host()?)
+    }
+
+    fn opencl(_device: usize) -> Result<Self> {
+        Err(not_built("opencl"))
+    }
+
+    fn sycl(_device: usize) -> Result<Self> {
+        Err(not_built("sycl"))
+    }
+
+    fn named(name: &str) -> Result<Self> {
+        let lower = name.trim().to_lowercase();
+        let (kind, device) = lower.split_once(':').unwrap_or((&lower, "0"));
+        match (kind, device.parse()) {
+            ("host", Ok(0)) => Self::host(),
+            ("cuda", Ok(device)) => Self::cuda(device),
+            ("opencl", Ok(device)) => Self::opencl(device),
+            ("sycl", Ok(device)) => Self::sycl(device),
+            _ => Err(Error::invalid(format_args!(
+                "there is no context `{name}`; use one of {}, with a device's number as in cuda:1",
+                KINDS.join(", ")
+            ))),
+        }
+    }
+
+    fn best() -> Result<Self> {
+        if let Some(name) = std::env::var_os("RELAMA_CONTEXT").filter(|name| !name.is_empty()) {
+            return Self::named(&name.to_string_lossy());
+        }
+        let host = Self::host()?;
+        if relama_cuda::device_count().is_ok() {
+            match CudaOptions::new(0).open(&host) {
+                Err(error @ Error::Unavailable { .. }) => {
+                    tracing::warn!("using the host, since {error}")
+                }
+                opened => return opened,
+            }
+        }
+        Ok(host)
+    }
+}
+
+fn not_built(kind: &str) -> Error {
+    let (reason, remedy) =
+        ("this version of relama has no backend for it".into(), "use host or cuda".into());
+    Error::Unavailable { context: kind.into(), reason, remedy }
+}
+
+/// One line of [`devices`].
+#[derive(Debug)]
+pub struct Device {
+    /// What to pass to [`Contexts::named`].
+    pub id: String,
+    /// The context, or why it cannot be had and what to install.
+    pub context: Result<Context>,
+}
+
+/// Every context of this machine, and one entry for each kind that it lacks.
+pub fn devices() -> Vec<Device> {
+    let ids = KINDS.into_iter().flat_map(|kind| {
+        let count = if kind == "cuda" { relama_cuda::device_count().ok() } else { None };
+        count.map_or(vec![kind.to_string()], |count| {
+            (0..count).map(|device| format!("{kind}:{device}")).collect()
+        })
+    });
+    ids.map(|id| Device { context: Context::named(&id), id }).collect()
+}

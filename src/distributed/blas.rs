@@ -1,0 +1,68 @@
+//! Level-1 operations on whole vectors and fields, through the context's interface.
+
+use super::Distributed;
+use crate::{Geometry, Result, Scalar, Tensor};
+
+impl<S: Tensor, G: Geometry> Distributed<S, G> {
+    /// self = x.
+    pub fn copy_from(&mut self, x: &Self) -> Result<()> {
+        x.check_geometry(&self.geometry)?;
+        let copy = self.context.interface().blas1.copy();
+        copy.call(&copy.read(&x.array)?, &mut copy.write_only(&mut self.array)?)
+    }
+
+    /// Sets every element of every site.
+    pub fn fill(&mut self, value: S::Element) -> Result<()> {
+        let fill = self.context.interface().utils.fill();
+        fill.call(value, &mut fill.write_only(&mut self.array)?)
+    }
+
+    /// self = α·self.
+    pub fn scal(&mut self, alpha: S::Element) -> Result<()> {
+        let scal = self.context.interface().blas1.scal();
+        scal.call(alpha, &mut scal.write(&mut self.array)?)
+    }
+
+    /// self = α·x + self.
+    pub fn axpy(&mut self, alpha: S::Element, x: &Self) -> Result<()> {
+        x.check_geometry(&self.geometry)?;
+        let axpy = self.context.interface().blas1.axpy();
+        axpy.call(alpha, &axpy.read(&x.array)?, &mut axpy.write(&mut self.array)?)
+    }
+
+    /// self = α·x + β·y.
+    pub fn axpby(&mut self, alpha: S::Element, x: &Self, beta: S::Element, y: &Self) -> Result<()> {
+        x.check_geometry(&self.geometry).and(y.check_geometry(&self.geometry))?;
+        let axpby = self.context.interface().blas1.axpby::<S::Element>();
+        let (x, y) = (axpby.read(&x.array)?, axpby.read(&y.array)?);
+        axpby.call(alpha, &x, beta, &y, &mut axpby.write_only(&mut self.array)?)
+    }
+
+    /// Σ conj(selfᵢ)·yᵢ over all elements of all sites.
+    pub fn dot(&self, y: &Self) -> Result<S::Element> {
+        y.check_geometry(&self.geometry)?;
+        let dot = self.context.interface().blas1.dot();
+        dot.call(&dot.read(&self.array)?, &dot.read(&y.array)?)
+    }
+}
+
+impl<T: Scalar, S: Tensor<Element = T>, G: Geometry> Distributed<S, G> {
+    /// The 2-norm over all elements of all sites. It overflows or vanishes only where the result
+    /// does.
+    pub fn norm(&self) -> Result<T::Real> {
+        let nrm2 = self.context.interface().blas1.nrm2::<T>();
+        nrm2.call(&nrm2.read(&self.array)?)
+    }
+
+    /// The sum of the magnitudes of all elements.
+    pub fn norm_l1(&self) -> Result<T::Real> {
+        let asum = self.context.interface().blas1.asum::<T>();
+        asum.call(&asum.read(&self.array)?)
+    }
+
+    /// The greatest magnitude of any element, or a NaN if there is one.
+    pub fn norm_max(&self) -> Result<T::Real> {
+        let amax = self.context.interface().blas1.amax::<T>();
+        amax.call(&amax.read(&self.array)?)
+    }
+}

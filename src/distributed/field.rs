@@ -1,0 +1,120 @@
+//! Tensor fields on a lattice.
+
+use super::Distributed;
+use crate::array::{HostSites, HostSitesMut};
+use crate::kernel::{Argument, Around, Bindings, Neighbourhood};
+use crate::{Context, Lattice, LatticeStencil, Result, Tensor};
+
+/// A tensor `S` at each site of a [`Lattice<D>`], stored as AoSoA.
+pub type Field<S, const D: usize> = Distributed<S, Lattice<D>>;
+
+/// The sites of a field on the host, without a copy.
+pub struct FieldSites<'a, S: Tensor, const D: usize> {
+    sites: HostSites<'a, S>,
+    lattice: &'a Lattice<D>,
+}
+
+/// The sites of a field on the host, to change.
+pub struct FieldSitesMut<'a, S: Tensor, const D: usize> {
+    sites: HostSitesMut<'a, S>,
+    lattice: &'a Lattice<D>,
+}
+
+/// A field with a stencil: the argument for a kernel's [`Around`].
+#[derive(Clone, Copy)]
+pub struct Stencilled<'a, S: Tensor, const D: usize> {
+    field: &'a Field<S, D>,
+    offsets: &'a [[isize; D]],
+}
+
+impl<S: Tensor, const D: usize> Field<S, D> {
+    /// The field whose tensor at each site is `tensor(coordinates)`, computed on the host's threads.
+    pub fn from_fn(
+        lattice: &Lattice<D>,
+        context: &Context,
+        tensor: impl Fn([usize; D]) -> S + Sync,
+    ) -> Result<Self> {
+        let mut field = Self::zeros(lattice, context.host_context())?;
+        field.sites_mut()?.for_each(|coordinates, site| *site = tensor(coordinates));
+        field.move_to(context)?;
+        Ok(field)
+    }
+
+    /// The lattice.
+    pub fn lattice(&self) -> &Lattice<D> {
+        &self.geometry
+    }
+
+    /// The tensor at one site. To read many, take [`sites`](Self::sites) once.
+    pub fn get(&self, coordinates: [usize; D]) -> Result<S> {
+        self.sites()?.get(coordinates)
+    }
+
+    /// Replaces the tensor at one site. To set many, take [`sites_mut`](Self::sites_mut) once.
+    pub fn set(&mut self, coordinates: [usize; D], tensor: S) -> Result<()> {
+        self.sites_mut()?.set(coordinates, tensor)
+    }
+
+    /// This rank's sites, on the host.
+    pub fn sites(&self) -> Result<FieldSites<'_, S, D>> {
+        Ok(FieldSites { sites: self.array.host_sites()?, lattice: &self.geometry })
+    }
+
+    /// This rank's sites, on the host, to change.
+    pub fn sites_mut(&mut self) -> Result<FieldSitesMut<'_, S, D>> {
+        Ok(FieldSitesMut { sites: self.array.host_sites_mut()?, lattice: &self.geometry })
+    }
+
+    /// The field at the points of a stencil, for a kernel to read.
+    pub fn around<'a>(&'a self, stencil: &'a LatticeStencil<D>) -> Stencilled<'a, S, D> {
+        Stencilled { field: self, offsets: stencil.offsets() }
+    }
+
+    /// Declares the field at these offsets as an argument.
+    pub(crate) fn declare_around<'a>(
+        &'a self,
+        offsets: &[[isize; D]],
+        bindings: &mut Bindings<'a>,
+    ) -> Result<()> {
+        let map = self.geometry.neighbour_map(offsets, &self.context)?;
+        Neighbourhood { view: self.view::<S>(), map }.declare(bindings)
+    }
+}
+
+impl<S: Tensor, const D: usize> Argument<Around<S>> for Stencilled<'_, S, D> {
+    fn declare<'a>(self, bindings: &mut Bindings<'a>) -> Result<()>
+    where
+        Self: 'a,
+    {
+        self.field.declare_around(self.offsets, bindings)
+    }
+}
+
+impl<S: Tensor, const D: usize> FieldSites<'_, S, D> {
+    /// The tensor at these global coordinates.
+    pub fn get(&self, coordinates: [usize; D]) -> Result<S> {
+        self.sites.get(self.lattice.site(coordinates)?)
+    }
+
+    /// The coordinates and the tensor of each site.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = ([usize; D], S)> {
+        self.sites.iter().enumerate().map(|(site, tensor)| (self.lattice.coordinates(site), tensor))
+    }
+}
+
+impl<S: Tensor, const D: usize> FieldSitesMut<'_, S, D> {
+    /// The tensor at these global coordinates.
+    pub fn get(&self, coordinates: [usize; D]) -> Result<S> {
+        self.sites.get(self.lattice.site(coordinates)?)
+    }
+
+    /// Replaces the tensor at these global coordinates.
+    pub fn set(&mut self, coordinates: [usize; D], tensor: S) -> Result<()> {
+        self.sites.set(self.lattice.site(coordinates)?, tensor)
+    }
+
+    /// Calls `change` with the coordinates and the tensor of each site, on the host's threads.
+    pub fn for_each(&mut self, change: impl Fn([usize; D], &mut S) + Sync) {
+        self.sites.for_each(|site, tensor| change(self.lattice.coordinates(site), tensor));
+    }
+}

@@ -1,0 +1,167 @@
+//! Data that is spread over ranks: what vectors and fields have in common.
+
+mod blas;
+mod field;
+mod vector;
+
+use std::fmt;
+
+use crate::array::{Packing, View, ViewMut};
+use crate::kernel::{Argument, Bindings, In, InOut, Out};
+use crate::{Context, Error, Geometry, LatticeArray, Result, Tensor};
+pub use field::{Field, FieldSites, FieldSitesMut, Stencilled};
+pub use vector::Vector;
+
+/// A tensor `S` at each site of a geometry `G`: a [`Vector`] or a [`Field`].
+///
+/// It belongs to a context, and whatever writes it runs there. Operands that belong to another are
+/// copied over when they have changed.
+pub struct Distributed<S: Tensor, G> {
+    array: LatticeArray<S::Element>,
+    geometry: G,
+    context: Context,
+}
+
+/// How the array of a [`Distributed<S, G>`] is packed.
+pub(crate) type PackingOf<S, G> = <G as Geometry>::Packing<<S as Tensor>::Element>;
+
+impl<S: Tensor, G: Geometry> Distributed<S, G> {
+    /// Zero at every site.
+    pub fn zeros(geometry: &G, context: &Context) -> Result<Self> {
+        let array = LatticeArray::with_layout(geometry.layout::<S>(), context)?;
+        Ok(Self { array, geometry: geometry.clone(), context: context.clone() })
+    }
+
+    /// The same tensor at every site.
+    pub fn filled(geometry: &G, value: S, context: &Context) -> Result<Self> {
+        let mut data = Self::zeros(geometry, context)?;
+        data.assign(value)?;
+        Ok(data)
+    }
+
+    /// Takes over this rank's array, which has the layout that the geometry gives `S`.
+    pub fn from_array(
+        geometry: &G,
+        array: LatticeArray<S::Element>,
+        context: &Context,
+    ) -> Result<Self> {
+        if array.layout() != geometry.layout::<S>() {
+            return Err(Error::shape(geometry.layout::<S>(), array.layout()));
+        }
+        Ok(Self { array, geometry: geometry.clone(), context: context.clone() })
+    }
+
+    /// Zeros with the geometry and the context of this one.
+    pub fn zeros_like(&self) -> Result<Self> {
+        Self::zeros(&self.geometry, &self.context)
+    }
+
+    /// A copy, on the same context.
+    pub fn try_clone(&self) -> Result<Self> {
+        let mut copy = self.zeros_like()?;
+        copy.copy_from(self)?;
+        Ok(copy)
+    }
+
+    /// The distribution of a vector, or the lattice of a field.
+    pub fn geometry(&self) -> &G {
+        &self.geometry
+    }
+
+    /// The context that it belongs to.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// Hands it to another context, and copies the data there.
+    pub fn move_to(&mut self, context: &Context) -> Result<()> {
+        self.array.read(context)?;
+        self.context = context.clone();
+        Ok(())
+    }
+
+    /// This rank's array.
+    pub fn array(&self) -> &LatticeArray<S::Element> {
+        &self.array
+    }
+
+    /// This rank's array, to change. Its layout must stay as it is.
+    pub fn array_mut(&mut self) -> &mut LatticeArray<S::Element> {
+        &mut self.array
+    }
+
+    /// Every element of every site, as the input of an elementwise kernel. One such kernel serves
+    /// all vectors and fields of that element.
+    #[inline]
+    pub fn elements(&self) -> View<'_, S::Element, PackingOf<S, G>> {
+        self.view()
+    }
+
+    /// Every element of every site, as the output of an elementwise kernel.
+    #[inline]
+    pub fn elements_mut(&mut self) -> ViewMut<'_, S::Element, PackingOf<S, G>> {
+        self.view_mut()
+    }
+
+    /// Fails unless this lies on `geometry`.
+    #[inline]
+    pub(crate) fn check_geometry(&self, geometry: &G) -> Result<()> {
+        if self.geometry == *geometry {
+            Ok(())
+        } else {
+            Err(Error::shape(geometry, &self.geometry))
+        }
+    }
+
+    #[inline]
+    fn view<V: Tensor<Element = S::Element>>(&self) -> View<'_, V, PackingOf<S, G>> {
+        self.array.view().at_home(&self.context, &self.geometry)
+    }
+
+    #[inline]
+    fn view_mut<V: Tensor<Element = S::Element>>(&mut self) -> ViewMut<'_, V, PackingOf<S, G>> {
+        self.array.view_mut().at_home(&self.context, &self.geometry)
+    }
+}
+
+impl<S: Tensor, G: Geometry<Packing<S::Element> = P>, P: Packing> Argument<In<S, P>>
+    for &Distributed<S, G>
+{
+    #[inline]
+    fn declare<'a>(self, bindings: &mut Bindings<'a>) -> Result<()>
+    where
+        Self: 'a,
+    {
+        Argument::<In<S, P>>::declare(self.view::<S>(), bindings)
+    }
+}
+
+impl<S: Tensor, G: Geometry<Packing<S::Element> = P>, P: Packing> Argument<Out<S, P>>
+    for &mut Distributed<S, G>
+{
+    #[inline]
+    fn declare<'a>(self, bindings: &mut Bindings<'a>) -> Result<()>
+    where
+        Self: 'a,
+    {
+        Argument::<Out<S, P>>::declare(self.view_mut::<S>(), bindings)
+    }
+}
+
+impl<S: Tensor, G: Geometry<Packing<S::Element> = P>, P: Packing> Argument<InOut<S, P>>
+    for &mut Distributed<S, G>
+{
+    #[inline]
+    fn declare<'a>(self, bindings: &mut Bindings<'a>) -> Result<()>
+    where
+        Self: 'a,
+    {
+        Argument::<InOut<S, P>>::declare(self.view_mut::<S>(), bindings)
+    }
+}
+
+impl<S: Tensor, G: Geometry> fmt::Debug for Distributed<S, G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on {}, on {}", std::any::type_name::<S>(), self.geometry, self.context)
+    }
+}

@@ -1,0 +1,64 @@
+//! Sparse solvers and lattice fields, written once for the host's SIMD units and for GPUs.
+//!
+//! ```
+//! use relama::prelude::*;
+//!
+//! # fn main() -> relama::Result<()> {
+//! let (context, world) = (Context::best()?, Communicator::world()?);
+//! let a = SparseMatrix::<f64>::poisson([20, 20, 20], &world, &context)?;
+//! let b = Vector::filled(a.row_distribution(), 1.0, &context)?;
+//! let mut x = b.zeros_like()?;
+//! let report = Cg::new().preconditioner(Jacobi::new(&a)?).solve(&a, &b, &mut x)?;
+//! assert!(report.residual <= 1e-8);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! | to | see |
+//! |---|---|
+//! | choose where things run | [`Contexts`], [`Context`] |
+//! | compute with [`Vector`]s and [`Field`]s | [`expression`] |
+//! | write a kernel by hand | [`kernel`], [`Value`] |
+//! | solve a system | [`Cg`], [`Operator`], [`SparseMatrix`], [`StencilOperator`] |
+//! | work on one rank's arrays, as in LAMA | [`LatticeArray`], [`Interface`] |
+//! | add a kind of context | [`backend`] |
+
+mod contexts;
+mod distributed;
+pub mod expression;
+mod matrix;
+mod operator;
+mod solver;
+mod stencil;
+
+pub use contexts::{Contexts, Device, devices};
+pub use distributed::{Distributed, Field, FieldSites, FieldSitesMut, Stencilled, Vector};
+pub use matrix::SparseMatrix;
+pub use operator::{Diagonal, Operator};
+pub use relama_cuda::{CudaOptions, Nvrtc};
+pub use relama_distribution::{Communicator, Distribution, Geometry, Lattice, LatticeStencil};
+pub use relama_host::HostOptions;
+pub use relama_interface::*;
+pub use relama_io as io;
+pub use solver::{Cg, Jacobi, Progress};
+pub use stencil::StencilOperator;
+
+/// The first direction of a lattice.
+pub const X: usize = 0;
+/// The second direction of a lattice.
+pub const Y: usize = 1;
+/// The third direction of a lattice.
+pub const Z: usize = 2;
+/// The fourth direction of a lattice.
+pub const T: usize = 3;
+
+/// What most programs need.
+pub mod prelude {
+    pub use crate::expression::Expression;
+    pub use crate::kernel::{Around, In, InOut, Max, Min, Out, Param, Sum, Table, Uniform};
+    pub use crate::{
+        Cg, Communicator, Complex, Context, Contexts, DeviceScalars, Distribution, Field, Jacobi,
+        Kernel, Lanes, Lattice, LatticeArray, LatticeStencil, Matrix, Operator, Real, Scalar, Site,
+        SiteVector, SparseMatrix, StencilOperator, T, Tensor, Value, Vector, X, Y, Z,
+    };
+}
