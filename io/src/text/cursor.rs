@@ -50,7 +50,7 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn count(&mut self, what: &str) -> Parsed<u64> {
         self.skip_blanks();
-        let (mut value, mut length) = (0u64, 0);
+        let (mut value, mut length) = self.rest.first_chunk().map_or((0, 0), leading_digits);
         while let Some(digit @ b'0'..=b'9') = self.rest.get(length) {
             value = value.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
             length += 1;
@@ -111,6 +111,22 @@ pub fn quote(word: &[u8]) -> String {
         1..=LONGEST => format!("\"{}\"", word.escape_ascii()),
         _ => format!("\"{}...\"", word[..LONGEST].escape_ascii()),
     }
+}
+
+/// The value and the count of the digits that `text` starts with. There is no branch, which indices
+/// of mixed lengths would mispredict.
+#[inline(always)]
+fn leading_digits(text: &[u8; 8]) -> (u64, usize) {
+    const EACH_BYTE: u64 = u64::MAX / 0xff;
+    let bytes = u64::from_le_bytes(*text) ^ (EACH_BYTE * u64::from(b'0'));
+    // Adding 118 sets the top bit from 10 up. A carry spoils only bytes past the first such one.
+    let others = (bytes | bytes.wrapping_add(EACH_BYTE * 118)) & (EACH_BYTE * 128);
+    let length = others.trailing_zeros() / 8;
+    // Pads with leading zeros, then joins neighbours into numbers of 2, 4 and 8 digits.
+    let digits = bytes.unbounded_shl(64 - 8 * length);
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    ((fours * 10_000 + (fours >> 32)) & 0xffff_ffff, length as usize)
 }
 
 /// The number that `text` starts with, and its length. Going through `f64` would round twice.

@@ -113,7 +113,7 @@ impl<R> Block<R> {
         !self.text.is_empty() || self.fault.is_some()
     }
 
-    fn parse(&mut self, parse: impl Fn(&mut Cursor) -> Parsed<R>) {
+    fn parse(&mut self, parse: &impl Fn(&mut Cursor) -> Parsed<R>) {
         // A local list, since neighbouring blocks share cache lines.
         let mut records = std::mem::take(&mut self.records);
         records.clear();
