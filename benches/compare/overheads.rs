@@ -23,7 +23,7 @@ pub fn run(context: &Context, world: &Communicator) -> Result {
 
     if context.is_host() {
         let one_core = HostOptions { threads: 1, ..HostOptions::from_environment()? }.open()?;
-        for len in [1 << 10, 1 << 12, 1 << 13, 1 << 14, 1 << 16, 1 << 20] {
+        for len in [1 << 14, 3 << 13, 1 << 15, 1 << 16, 1 << 20] {
             let time = |context| {
                 let x = Vector::filled(&Distribution::block(len, world)?, 0.5, context)?;
                 let mut y = x.zeros_like()?;

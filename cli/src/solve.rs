@@ -169,8 +169,7 @@ fn solve<T: Scalar>(
 
     let start = Instant::now();
     let report = match solver
-        .monitor(|progress| line.iteration(progress, arguments.tol))
-        .solve(&a, &b, &mut x)
+        .solve_monitored(&a, &b, &mut x, |progress| line.iteration(progress, arguments.tol))
     {
         Ok(report) | Err(Error::NotConverged(report)) => report,
         Err(error) => return Err(error),

@@ -34,7 +34,7 @@ impl Communicator {
     }
 
     /// This process alone.
-    pub fn single() -> Self {
+    pub const fn single() -> Self {
         Self
     }
 

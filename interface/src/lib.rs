@@ -11,6 +11,7 @@ mod graph;
 pub mod groups;
 pub mod kernel;
 mod lanes;
+mod list;
 mod number;
 mod report;
 mod source;

@@ -1,7 +1,5 @@
 //! The conjugate gradient method.
 
-use std::cell::RefCell;
-
 use num_traits::Float;
 
 use super::Progress;
@@ -26,7 +24,6 @@ pub struct Cg<'a, S, G> {
     tolerance: f64,
     max_iterations: Option<usize>,
     preconditioner: Option<Box<dyn Operator<S, G> + 'a>>,
-    monitor: RefCell<Box<dyn FnMut(Progress) + 'a>>,
 }
 
 impl<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry> Default for Cg<'_, S, G> {
@@ -39,12 +36,7 @@ impl<'a, T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry> Cg
     /// The solver with its default settings, and no preconditioner.
     pub fn new() -> Self {
         let tolerance = if size_of::<T::Real>() == 8 { 1e-8 } else { 1e-4 };
-        Self {
-            tolerance,
-            max_iterations: None,
-            preconditioner: None,
-            monitor: RefCell::new(Box::new(drop)),
-        }
+        Self { tolerance, max_iterations: None, preconditioner: None }
     }
 
     /// The true ‖b − Ax‖ / ‖b‖ to reach. The default is 1e-8, or 1e-4 in single precision.
@@ -62,11 +54,6 @@ impl<'a, T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry> Cg
         Self { preconditioner: Some(Box::new(preconditioner)), ..self }
     }
 
-    /// A function that hears of each iteration. On a device the calls come in batches.
-    pub fn monitor(self, monitor: impl FnMut(Progress) + 'a) -> Self {
-        Self { monitor: RefCell::new(Box::new(monitor)), ..self }
-    }
-
     /// Solves A·x = b on the context of x, starting from x.
     ///
     /// Anything but convergence is [`Error::NotConverged`](crate::Error::NotConverged). x then
@@ -76,6 +63,18 @@ impl<'a, T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry> Cg
         a: &impl Operator<S, G>,
         b: &Distributed<S, G>,
         x: &mut Distributed<S, G>,
+    ) -> Result<Report> {
+        self.solve_monitored(a, b, x, drop)
+    }
+
+    /// [`solve`](Self::solve), telling `monitor` of each iteration. On a device the calls come in
+    /// batches.
+    pub fn solve_monitored(
+        &self,
+        a: &impl Operator<S, G>,
+        b: &Distributed<S, G>,
+        x: &mut Distributed<S, G>,
+        mut monitor: impl FnMut(Progress),
     ) -> Result<Report> {
         let preconditioner = self.preconditioner.as_deref();
         let is_fused =
@@ -97,7 +96,7 @@ impl<'a, T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry> Cg
             b,
             x,
             Goal { norm: self.tolerance, iterations },
-            &mut *self.monitor.borrow_mut(),
+            &mut monitor,
         )
     }
 }

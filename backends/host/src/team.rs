@@ -79,7 +79,9 @@ impl Team {
 
     /// Calls `task` once for each index below `count`. A panic in it is resumed here.
     pub fn for_each(&self, count: usize, task: &Task<'_>) {
-        let (Some(pool), 2.., Some(_leading)) = (&self.pool, count, self.leader.try_lock()) else {
+        let pool = self.pool.as_ref().filter(|_| count > 1);
+        let Some((pool, _leading)) = pool.and_then(|pool| Some((pool, self.leader.try_lock()?)))
+        else {
             return (0..count).for_each(task);
         };
         let shared = &*self.shared;

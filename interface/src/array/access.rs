@@ -2,6 +2,7 @@
 //!
 //! They do nothing when dropped: the borrow is the whole protocol, so forgetting one is harmless.
 
+use super::copies::CopyId;
 use super::{LatticeArray, Layout};
 use crate::{Context, Element, Error, Result};
 
@@ -9,7 +10,7 @@ use crate::{Context, Element, Error, Result};
 #[derive(Debug)]
 pub struct ReadAccess<'a, T: Element> {
     array: &'a LatticeArray<T>,
-    context: Context,
+    copy: CopyId,
     address: usize,
 }
 
@@ -17,7 +18,7 @@ pub struct ReadAccess<'a, T: Element> {
 #[derive(Debug)]
 pub struct WriteAccess<'a, T: Element> {
     array: &'a mut LatticeArray<T>,
-    context: Context,
+    copy: CopyId,
     address: usize,
 }
 
@@ -28,12 +29,14 @@ fn check_host(context: &Context) -> Result<()> {
 impl<'a, T: Element> ReadAccess<'a, T> {
     #[inline]
     pub(super) fn new(array: &'a LatticeArray<T>, context: &Context) -> Result<Self> {
-        Ok(Self { address: array.raw.fetch(context)?, array, context: context.clone() })
+        let address = array.raw.fetch(context)?;
+        Ok(Self { copy: array.raw.copy_id(context), array, address })
     }
 
-    /// The context that holds the data.
+    /// The context that holds the data. All host contexts share one copy, so it may be any of them.
+    #[inline]
     pub fn context(&self) -> &Context {
-        &self.context
+        self.array.raw.holder(self.copy)
     }
 
     /// The array's shape.
@@ -53,7 +56,7 @@ impl<'a, T: Element> ReadAccess<'a, T> {
 
     /// The elements. Only a host guard of a plain array has them.
     pub fn as_slice(&self) -> Result<&'a [T]> {
-        check_host(&self.context)?;
+        check_host(self.context())?;
         self.array.as_slice()
     }
 }
@@ -63,17 +66,19 @@ impl<'a, T: Element> WriteAccess<'a, T> {
     pub(super) fn new(array: &'a mut LatticeArray<T>, context: &Context) -> Result<Self> {
         let address = array.raw.fetch(context)?;
         array.raw.commit(context);
-        Ok(Self { array, context: context.clone(), address })
+        Ok(Self { copy: array.raw.copy_id(context), array, address })
     }
 
     #[inline]
     pub(super) fn write_only(array: &'a mut LatticeArray<T>, context: &Context) -> Result<Self> {
-        Ok(Self { address: array.raw.reserve(context)?, array, context: context.clone() })
+        let address = array.raw.reserve(context)?;
+        Ok(Self { copy: array.raw.copy_id(context), array, address })
     }
 
-    /// The context that holds the data.
+    /// The context that holds the data. All host contexts share one copy, so it may be any of them.
+    #[inline]
     pub fn context(&self) -> &Context {
-        &self.context
+        self.array.raw.holder(self.copy)
     }
 
     /// The array's shape.
@@ -84,15 +89,15 @@ impl<'a, T: Element> WriteAccess<'a, T> {
     /// The pointer or handle of the data on the context, good while this guard lives. From now
     /// on that copy is the only valid one.
     pub fn address(&mut self) -> usize {
-        self.array.raw.commit(&self.context);
+        self.array.raw.commit(self.context());
         self.address
     }
 
     /// The elements. Only a host guard of a plain array has them.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
-        check_host(&self.context)?;
+        check_host(self.context())?;
         self.array.plain_len()?;
-        self.array.raw.commit(&self.context);
+        self.array.raw.commit(self.context());
         self.array.as_mut_slice()
     }
 

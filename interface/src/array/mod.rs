@@ -70,7 +70,7 @@ impl<T: Element> LatticeArray<T> {
 
     /// A context that has a valid copy: a device if there is one, and otherwise the host.
     pub fn valid_context(&self) -> Context {
-        self.raw.valid_context()
+        self.raw.valid_context().clone()
     }
 
     /// Brings the data to `context`, to be read there.
@@ -128,7 +128,7 @@ impl<T: Element> LatticeArray<T> {
 
     /// The whole host copy, padding included.
     fn host_primitives(&self) -> Result<&[T::Primitive]> {
-        let address = self.raw.fetch(&self.raw.host())?;
+        let address = self.raw.fetch(self.raw.host())?;
         let len = self.raw.bytes / size_of::<T::Primitive>();
         // SAFETY: the host copy is initialised, valid and unchanged while `self` is borrowed.
         Ok(unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(address), len) })
@@ -136,8 +136,8 @@ impl<T: Element> LatticeArray<T> {
 
     fn host_primitives_mut(&mut self) -> Result<&mut [T::Primitive]> {
         let host = self.raw.host();
-        let address = self.raw.fetch(&host)?;
-        self.raw.commit(&host);
+        let address = self.raw.fetch(host)?;
+        self.raw.commit(host);
         let len = self.raw.bytes / size_of::<T::Primitive>();
         // SAFETY: as in `host_primitives`, and the borrow is exclusive.
         Ok(unsafe {

@@ -28,7 +28,7 @@ impl<T: Element> LatticeArray<T> {
     where
         S: Tensor<Element = T>,
     {
-        let (layout, host) = (self.site_layout::<S>()?, self.raw.host());
+        let (layout, host) = (self.site_layout::<S>()?, self.raw.host().clone());
         Ok(HostSitesMut {
             primitives: bytemuck::cast_slice_mut(self.host_primitives_mut()?),
             layout,

@@ -1,15 +1,16 @@
 //! The kernels that a context has traced and compiled.
 
 use std::any::{Any, TypeId};
-use std::sync::Arc;
+use std::convert::Infallible;
+use std::hash::BuildHasher;
 
 use once_cell::sync::OnceCell;
-use parking_lot::RwLock;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 
 use super::Context;
 use crate::backend::{DeviceArgument, Executable, Memory, Program};
 use crate::kernel::DeviceArguments;
+use crate::list::List;
 use crate::{Error, Result};
 
 /// Something that device source can be made from.
@@ -32,6 +33,7 @@ impl Recipe for crate::graph::Graph {
 /// A recipe and, once a device has needed it, its compiled form.
 pub(crate) struct Prepared<R> {
     pub recipe: R,
+    kind: TypeId,
     key: Box<dyn Any + Send + Sync>,
     compiled: OnceCell<Compiled>,
 }
@@ -44,12 +46,14 @@ pub(crate) struct Compiled {
     workspace: Option<Box<dyn Memory>>,
 }
 
+const BUCKETS: usize = 64;
+
 /// Recipes by the type of a kernel, and then by its value.
-pub(crate) struct Cache<R>(RwLock<FxHashMap<TypeId, Vec<Arc<Prepared<R>>>>>);
+pub(crate) struct Cache<R>([List<Prepared<R>>; BUCKETS]);
 
 impl<R> Default for Cache<R> {
     fn default() -> Self {
-        Self(RwLock::default())
+        Self(std::array::from_fn(|_| List::default()))
     }
 }
 
@@ -61,26 +65,23 @@ impl<R: Recipe> Cache<R> {
         kind: TypeId,
         is_key: impl Fn(&dyn Any) -> bool,
         make: impl FnOnce() -> (Box<dyn Any + Send + Sync>, R),
-    ) -> Arc<Prepared<R>> {
-        let find =
-            |all: &[Arc<Prepared<R>>]| all.iter().find(|one| is_key(one.key.as_ref())).cloned();
-        if let Some(prepared) = self.0.read().get(&kind).and_then(|all| find(all)) {
-            return prepared;
-        }
-        // Tracing runs the user's code, so no lock is held.
-        let (key, recipe) = make();
-        let mut cache = self.0.write();
-        let all = cache.entry(kind).or_default();
-        find(all).unwrap_or_else(|| {
-            let prepared = Arc::new(Prepared { recipe, key, compiled: OnceCell::new() });
-            all.push(prepared.clone());
-            context.counters().count_program();
+    ) -> &Prepared<R> {
+        let bucket = &self.0[FxBuildHasher.hash_one(kind) as usize % BUCKETS];
+        let is_wanted =
+            |prepared: &Prepared<R>| prepared.kind == kind && is_key(prepared.key.as_ref());
+        bucket.iter().find(|prepared| is_wanted(prepared)).unwrap_or_else(|| {
+            // Tracing runs the user's code, so other threads are not kept waiting for it.
+            let (key, recipe) = make();
+            let Ok(prepared) = bucket.find_or_push(is_wanted, || {
+                context.counters().count_program();
+                Ok::<_, Infallible>(Prepared { recipe, kind, key, compiled: OnceCell::new() })
+            });
             prepared
         })
     }
 
     pub fn programs(&self) -> Vec<Program> {
-        self.0.read().values().flatten().map(|prepared| prepared.recipe.program()).collect()
+        self.0.iter().flat_map(List::iter).map(|prepared| prepared.recipe.program()).collect()
     }
 }
 

@@ -63,7 +63,7 @@ impl<'a> Bindings<'a> {
     }
 
     /// A context that holds the first array.
-    pub(super) fn valid_context(&self) -> Option<Context> {
+    pub(super) fn valid_context(&self) -> Option<&'a Context> {
         self.entries.iter().find_map(|entry| match entry.data {
             Data::Sites(array) | Data::Around(array, _) => Some(array.valid_context()),
             _ => None,

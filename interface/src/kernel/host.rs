@@ -30,10 +30,13 @@ pub(super) struct Chunk<'a> {
 #[repr(C, align(64))]
 pub(super) struct Row([u64; 8]);
 
-/// The cost of a chunk, in bytes, in a launch that costs `total`. The least is worth handing to
-/// another thread; the greatest keeps `f32` sums short.
+/// The cost of a chunk, in bytes, in a launch that costs `total`.
+///
+/// Handing work to another core takes as long as half a megabyte from the cache, so a smaller
+/// launch is one chunk. Chunks are no larger than half of that, which keeps `f32` sums short.
+#[inline]
 pub(crate) fn chunk_cost(total: usize) -> usize {
-    (total / 256).clamp(96 << 10, 256 << 10)
+    if total <= 512 << 10 { total } else { (total / 8).min(256 << 10) }
 }
 
 /// Lends this thread's memory for `count` words, which start on a cache line. It is kept between
@@ -104,14 +107,14 @@ pub(super) fn run(
     }
     bindings.commit(context);
 
-    let cost = graph.summary.cost;
-    let is_small = len.saturating_mul(cost) <= chunk_cost(0);
-    let chunk_sites = if is_small {
-        len
-    } else {
-        (chunk_cost(len.saturating_mul(cost)) / cost + 1).next_multiple_of(ROW_BYTES)
+    let total_cost = len.saturating_mul(graph.summary.cost);
+    let (chunks, chunk_sites) = match chunk_cost(total_cost) {
+        whole if whole == total_cost => (1, len),
+        cost => {
+            let sites = cost.div_ceil(graph.summary.cost).next_multiple_of(ROW_BYTES);
+            (len.div_ceil(sites), sites)
+        }
     };
-    let chunks = if is_small { 1 } else { len.div_ceil(chunk_sites) };
     with_words(chunks * results, |partials| {
         let partials_address = partials.as_mut_ptr().expose_provenance();
         let task = |chunk: usize| {
@@ -131,7 +134,7 @@ pub(super) fn run(
                 Isa::finish_streaming();
             }
         };
-        if is_small {
+        if chunks == 1 {
             task(0)
         } else {
             backend.for_each(chunks, &task)

@@ -126,10 +126,9 @@ fn launch_erased(
     let no_sites =
         || refuse(kernel, "no argument is an array, so there are no sites to visit".into());
     let domain = bindings.domain.ok_or_else(no_sites)?;
-    match context.or(bindings.home.map(|(context, _)| context)) {
-        Some(context) => run(context, kernel, domain, bindings),
-        None => run(&bindings.valid_context().ok_or_else(no_sites)?, kernel, domain, bindings),
-    }
+    let home = bindings.home.map(|(context, _)| context);
+    let context = context.or(home).or_else(|| bindings.valid_context()).ok_or_else(no_sites)?;
+    run(context, kernel, domain, bindings)
 }
 
 fn run(
@@ -149,7 +148,7 @@ fn run(
     if context.is_host() {
         host::run(context, kernel, graph, domain, bindings)
     } else if graph.summary.primitives.iter().all(|&primitive| context.computes_with(primitive)) {
-        device::run(context, &prepared, domain, bindings)
+        device::run(context, prepared, domain, bindings)
     } else {
         context.fall_back(kernel.name(), 1, |host| host::run(host, kernel, graph, domain, bindings))
     }

@@ -32,7 +32,8 @@ fn vectorised<R: Real>(
         let arguments = [pair[0].cast(), pair[pair.len() - 1].cast()];
         let results = fast(f64x2::from(arguments)).to_array();
         for (lane, result) in pair.iter_mut().zip(results) {
-            let is_accurate = accurate.contains(&lane.cast());
+            // Beside a zero of the sine or cosine, too few digits survive the range reduction.
+ let is_accurate = accurate.contains(&lane.cast()) && result.abs() > 1e-10;
             *lane = if is_accurate { result.cast() } else { function.apply(*lane) };
         }
     }

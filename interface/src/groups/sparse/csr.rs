@@ -67,7 +67,7 @@ impl<T: Scalar> Csr<T> {
                 "column index {column} is outside a matrix of {columns} columns"
             )));
         }
-        let tiles = LatticeArray::from_slice(&tiles(starts), &offsets.raw().host())?;
+        let tiles = LatticeArray::from_slice(&tiles(starts), offsets.raw().host())?;
         Ok(Self { columns, offsets, indexes, values, tiles })
     }
 

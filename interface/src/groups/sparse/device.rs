@@ -1,7 +1,6 @@
 //! The CSR product on every device.
 
 use std::any::TypeId;
-use std::sync::Arc;
 
 use super::Product;
 use super::csr::{TILE_ENTRIES, TILE_ROWS};
@@ -12,7 +11,7 @@ use crate::number::Reduction;
 use crate::source::reduction::Output;
 use crate::{Context, Primitive, Result, Scalar, WriteAccess};
 
-pub(super) fn prepare<T: Scalar>(context: &Context, with_form: bool) -> Arc<Prepared<Program>> {
+pub(super) fn prepare<T: Scalar>(context: &Context, with_form: bool) -> &Prepared<Program> {
     let kind = TypeId::of::<super::Csr<T>>();
     let make = || (Box::new(with_form) as _, program::<T>(with_form));
     context.routines().get_or_make(

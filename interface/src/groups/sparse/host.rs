@@ -3,7 +3,6 @@
 use std::ptr::with_exposed_provenance_mut;
 
 use super::Product;
-use super::csr::TILE_ENTRIES;
 use crate::kernel::{chunk_cost, with_words};
 use crate::{Context, Primitive, Result, Scalar, WriteAccess};
 
@@ -22,9 +21,8 @@ pub(super) fn run<T: Scalar>(
         .transpose()?;
     let (wants_form, y) = (form.is_some(), y.address());
 
-    let entry_bytes = size_of::<T>() + size_of::<u32>();
-    let chunk_tiles =
-        (chunk_cost(values.len() * entry_bytes) / (TILE_ENTRIES * entry_bytes)).max(1);
+    let cost = (values.len() + 2 * a.rows()) * (size_of::<T>() + size_of::<u32>());
+    let chunk_tiles = a.tile_count().div_ceil(cost.div_ceil(chunk_cost(cost).max(1)).max(1)).max(1);
     let chunks = a.tile_count().div_ceil(chunk_tiles);
     let total: f64 = with_words(chunks, |partials| {
         context.for_each_chunk(partials, 1, |chunk, partial| {

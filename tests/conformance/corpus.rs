@@ -1,0 +1,79 @@
+//! Matrices that other programs wrote, from the folder that `RELAMA_TEST_DATA` names.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use relama::Result;
+use relama::prelude::*;
+
+use crate::cg::true_residual;
+use crate::harness::{WORLD, available, on_every_context};
+use crate::reference::C64;
+
+/// Each Matrix Market file, with its row of the manifest.
+fn matrices() -> Vec<(PathBuf, HashMap<String, String>)> {
+    let folder = std::env::var_os("RELAMA_TEST_DATA").ok_or("RELAMA_TEST_DATA is not set");
+    let Some(folder) =
+        available("corpus", folder).map(|folder| PathBuf::from(folder).join("matrices"))
+    else {
+        return Vec::new();
+    };
+    let manifest = std::fs::read_to_string(folder.join("manifest.tsv")).unwrap();
+    let mut lines = manifest.lines().map(|line| line.split('\t').map(String::from));
+    let header = lines.next().unwrap();
+    let rows = lines.map(|fields| header.clone().zip(fields).collect::<HashMap<_, _>>());
+    let matrices = Vec::from_iter(
+        rows.filter(|row| row["file"].ends_with(".mtx"))
+            .map(|row| (folder.join(&row["file"]), row)),
+    );
+    assert!(matrices.iter().any(|(_, row)| row["properties"].contains("positive definite")));
+    matrices
+}
+
+#[test]
+fn products_match_those_of_scipy() {
+    on_every_context(|context| {
+        for (path, row) in matrices() {
+            let a = SparseMatrix::<C64>::read(&path, WORLD, context)?;
+            let x = Vector::from_fn(a.column_distribution(), context, |i| {
+                C64::from((1 + i % 7) as f64)
+            })?;
+            let mut y = Vector::zeros(a.row_distribution(), context)?;
+            a.apply(&x, &mut y)?;
+            assert_eq!(a.entries().to_string(), row["entries_merged"], "{path:?}");
+            assert!(
+                (y.norm()? / row["norm_Ax"].parse::<f64>().unwrap() - 1.0).abs() < 1e-12,
+                "{path:?}"
+            );
+        }
+        Ok(())
+    });
+}
+
+fn solve<T: Scalar>(path: &Path, context: &Context) -> Result<()> {
+    let a = SparseMatrix::<T>::read(path, WORLD, context)?;
+    let b = Vector::filled(a.row_distribution(), T::one(), context)?;
+    let mut x = b.zeros_like()?;
+    let report = Cg::new().preconditioner(Jacobi::new(&a)?).solve(&a, &b, &mut x)?;
+    let residual = true_residual(&a, &b, &x)?;
+    println!("{path:?}: {report}; by plain loops {residual:e}");
+    // Two ways of summing b − Ax differ by rounding, which these matrices magnify.
+    assert!(report.residual <= 1e-8 && residual <= 1.05e-8);
+    Ok(())
+}
+
+#[test]
+fn the_positive_definite_matrices_are_solved() {
+    on_every_context(|context| {
+        let mut definite = matrices()
+            .into_iter()
+            .filter(|(_, row)| row["properties"].contains("positive definite"));
+        definite.try_for_each(|(path, row)| {
+            if row["format"].contains("complex") {
+                solve::<C64>(&path, context)
+            } else {
+                solve::<f64>(&path, context)
+            }
+        })
+    });
+}

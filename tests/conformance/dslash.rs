@@ -1,0 +1,96 @@
+//! The language's most demanding client: Wilson's hopping term, against dense γ matrices.
+
+use relama::Result;
+use relama::prelude::*;
+
+use crate::harness::{WORLD, on_every_context};
+use crate::lattice::displaced;
+use crate::reference::*;
+
+type Colour<R> = SiteVector<Complex<R>, 3>;
+type Spinor<R> = SiteVector<Colour<R>, 4>;
+/// U_μ(x) for the four directions, and then U_μ(x − μ̂)†.
+type Links<R> = SiteVector<Matrix<Complex<R>, 3, 3>, 8>;
+
+/// Rows 0 and 1 of each γ_μ have one entry: its column, and the power of i that it is.
+const GAMMA: [[(usize, usize); 2]; 4] =
+    [[(3, 1), (2, 1)], [(3, 2), (2, 0)], [(2, 1), (3, 3)], [(2, 0), (3, 0)]];
+
+#[inline(always)]
+fn rotate<R: Real, L: Lanes>(x: Value<Colour<R>, L>, power: usize) -> Value<Colour<R>, L> {
+    match power % 4 {
+        0 => x,
+        1 => x.times_i(),
+        2 => -x,
+        _ => -x.times_i(),
+    }
+}
+
+/// Σ_μ (1 − γ_μ) U_μ(x) ψ(x + μ̂) + (1 + γ_μ) U_μ(x − μ̂)† ψ(x − μ̂), through half spinors.
+#[derive(Clone, PartialEq, Eq)]
+struct Hopping;
+
+impl<R: Real> Kernel<R> for Hopping {
+    type Parameters = (Out<Spinor<R>>, In<Links<R>>, Around<Spinor<R>>);
+
+    #[inline(always)]
+    fn site<L: Lanes>(&self, s: &Site<L>, (out, links, psi): &Self::Parameters) {
+        let mut sum = Value::<Spinor<R>, L>::zero();
+        for point in 0..8 {
+            let (link, psi, sign) =
+                (s.get_entry(links, point), s.neighbour(psi, point), if point < 4 { 2 } else { 0 });
+            for (row, (column, power)) in GAMMA[point % 4].into_iter().enumerate() {
+                let half = link * (psi[row] + rotate(psi[column], sign + power));
+                sum[row] += half;
+                sum[column] += rotate(half, sign + 4 - power);
+            }
+        }
+        s.set(out, sum);
+    }
+}
+
+fn check<R: Real>(extents: [usize; 4], context: &Context) -> Result<()> {
+    let (o, l, i) = (C64::ZERO, C64::ONE, C64::I);
+    let gamma = [
+        [[o, o, o, i], [o, o, i, o], [o, -i, o, o], [-i, o, o, o]],
+        [[o, o, o, -l], [o, o, l, o], [o, l, o, o], [-l, o, o, o]],
+        [[o, o, i, o], [o, o, o, -i], [-i, o, o, o], [o, i, o, o]],
+        [[o, o, l, o], [o, o, o, l], [l, o, o, o], [o, l, o, o]],
+    ];
+    let (lattice, stencil) = (Lattice::new(extents, WORLD)?, LatticeStencil::nearest_neighbours());
+    let (links, psi) = (
+        random::<Links<R>>(lattice.local_sites(), 1),
+        random::<Spinor<R>>(lattice.local_sites(), 2),
+    );
+    let mut out = poisoned::<Spinor<R>, 4>(&lattice, context)?;
+    Hopping.launch((
+        &mut out,
+        &field(&lattice, &links, context)?,
+        field(&lattice, &psi, context)?.around(&stencil),
+    ))?;
+
+    let expected = (0..12 * psi.len()).map(|index| {
+        let (site, spin, colour, mut sum) = (index / 12, index / 3 % 4, index % 3, o);
+        for (point, &offset) in stencil.offsets().iter().enumerate() {
+            let (source, sign) =
+                (psi[displaced(extents, site, offset)], if point < 4 { -1.0 } else { 1.0 });
+            for (other, c) in (0..4).flat_map(|other| (0..3).map(move |c| (other, c))) {
+                let projector = f64::from(spin == other) + sign * gamma[point % 4][spin][other];
+                sum +=
+                    projector * links[site][point][(colour, c)].widen() * source[other][c].widen();
+            }
+        }
+        sum
+    });
+    assert_close(&sites(&out)?, expected, 128.0);
+    Ok(())
+}
+
+#[test]
+fn the_hopping_term_matches_its_definition() {
+    on_every_context(|context| {
+        [[4, 4, 4, 8], [3, 5, 2, 7]].into_iter().try_for_each(|extents| {
+            check::<f64>(extents, context).and(check::<f32>(extents, context))
+        })
+    });
+}

@@ -1,0 +1,77 @@
+//! The contexts that the suite runs on.
+//!
+//! `RELAMA_REQUIRE` lists what must be present, such as `nvrtc,cuda,corpus`. Anything else that is
+//! missing is reported as skipped.
+
+use std::collections::BTreeSet;
+use std::fmt::Display;
+use std::io::Write;
+use std::sync::{LazyLock, Mutex};
+
+use relama::prelude::*;
+use relama::{FallbackPolicy, HostOptions, Isa, Nvrtc, Result};
+
+/// Lengths around the sizes of registers, groups, device tiles and host chunks.
+pub const SIZES: [usize; 12] = [0, 1, 2, 7, 8, 9, 17, 33, 255, 2049, 4100, 70_001];
+
+pub const WORLD: &Communicator = &Communicator::single();
+
+/// The value, or `None` after saying once that `what` is skipped.
+pub fn available<T>(what: &str, found: Result<T, impl Display>) -> Option<T> {
+    static REPORTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let report = |why| {
+        let required = std::env::var("RELAMA_REQUIRE").unwrap_or_default();
+        assert!(required.split(',').all(|name| name != what), "{what} is required, but {why}");
+        if REPORTED.lock().unwrap().insert(what.into()) {
+            // Unlike `eprintln!`, this gets past the test runner's capture.
+            writeln!(std::io::stderr(), "\nSKIPPED everything that needs {what}: {why}").unwrap();
+        }
+    };
+    found.map_err(report).ok()
+}
+
+pub fn host(threads: usize, isa: Isa) -> Context {
+    HostOptions { threads, isa }.open().unwrap()
+}
+
+/// A new context on each device.
+pub fn devices() -> Vec<Context> {
+    let devices: Vec<_> =
+        ["cuda"].into_iter().filter_map(|kind| available(kind, Context::named(kind))).collect();
+    devices.iter().for_each(|device| device.set_fallback_policy(FallbackPolicy::Deny));
+    devices
+}
+
+/// Runs a test on a new context of each kind, and compiles each kernel that it used for CUDA.
+pub fn on_every_context(test: impl Fn(&Context) -> Result<()>) {
+    let hosts: Vec<_> = Isa::available().into_iter().map(|isa| host(3, isa)).collect();
+    for context in hosts.iter().chain(&devices()) {
+        println!("on {context}");
+        test(context).unwrap_or_else(|error| panic!("on {context}: {error}"));
+    }
+    compile_for_cuda(&hosts[0]);
+}
+
+fn compile_for_cuda(context: &Context) {
+    static NVRTC: LazyLock<Option<Nvrtc>> = LazyLock::new(|| available("nvrtc", Nvrtc::load()));
+    static COMPILED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let Some(nvrtc) = *NVRTC else { return };
+    for program in context.programs() {
+        if COMPILED.lock().unwrap().insert(Nvrtc::source(&program)) {
+            let binary = nvrtc
+                .compile(&program, 90)
+                .unwrap_or_else(|error| panic!("{error}\n{}", Nvrtc::source(&program)));
+            assert!(binary.starts_with(b"\x7fELF"), "{} gave no machine code", program.name());
+        }
+    }
+}
+
+/// Fails unless `result` is an error whose message has each of these words.
+#[track_caller]
+pub fn assert_refused<T>(result: Result<T>, words: &[&str]) {
+    let Err(error) = result else { panic!("no error, where one should mention {words:?}") };
+    assert!(
+        words.iter().all(|word| error.to_string().contains(word)),
+        "`{error}` should mention {words:?}"
+    );
+}

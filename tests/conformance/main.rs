@@ -1,0 +1,18 @@
+//! The conformance suite. Each test runs on every host instruction set and every device present,
+//! with fallback denied, and compares with plain scalar code.
+
+mod arrays;
+mod blas;
+mod cg;
+mod corpus;
+mod cuda;
+mod dslash;
+mod expressions;
+mod functions;
+mod harness;
+mod integers;
+mod kernels;
+mod lattice;
+mod reference;
+mod sparse;
+mod tensors;

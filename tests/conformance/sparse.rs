@@ -1,0 +1,220 @@
+//! Sparse matrices, against loops over their triplets.
+
+use relama::Result;
+use relama::prelude::*;
+
+use crate::harness::{WORLD, assert_refused, on_every_context};
+use crate::reference::*;
+
+/// Unsorted entries with repeats, where row i has `length(i)` of them.
+fn triplets<T: Scalar>(
+    [rows, columns]: [u64; 2],
+    length: impl Fn(u64) -> usize,
+) -> Vec<(u64, u64, T)> {
+    let mut rng = fastrand::Rng::with_seed(rows);
+    let mut places: Vec<_> = (0..rows)
+        .flat_map(|row| std::iter::repeat_n(row, length(row)))
+        .map(|row| (row, rng.u64(..columns)))
+        .collect();
+    rng.shuffle(&mut places);
+    places
+        .iter()
+        .zip(random(places.len(), 1))
+        .map(|(&(row, column), value)| (row, column, value))
+        .collect()
+}
+
+fn check_products<T: Scalar>(
+    shape: [u64; 2],
+    triplets: &[(u64, u64, T)],
+    context: &Context,
+) -> Result<()> {
+    let a = SparseMatrix::from_triplets(shape, triplets, WORLD, context)?;
+    let (xs, ys, scalars) =
+        (random::<T>(shape[1] as usize, 2), random::<T>(shape[0] as usize, 3), random::<T>(2, 4));
+    let (mut product, mut size) = (vec![C64::ZERO; ys.len()], vec![1.0; ys.len()]);
+    for &(row, column, value) in triplets {
+        product[row as usize] += value.widen() * xs[column as usize].widen();
+        size[row as usize] += 4.0;
+    }
+    let check = |y: &Vector<T>, expected: &dyn Fn(usize) -> C64| -> Result<()> {
+        for (row, found) in y.local()?.iter().enumerate() {
+            let error = (found.widen() - expected(row)).norm();
+            assert!(
+                error <= 8.0 * epsilon::<T>() * size[row],
+                "row {row} of {a:?}: {found}, not {}",
+                expected(row)
+            );
+        }
+        Ok(())
+    };
+    let (x, nans) = (Vector::from_slice(&xs, WORLD, context)?, || {
+        Vector::filled(a.row_distribution(), poison(), context)
+    });
+
+    let mut y = nans()?;
+    a.multiply_add(scalars[0], &x, T::zero(), &mut y)?;
+    check(&y, &|row| scalars[0].widen() * product[row])?;
+
+    let mut y = Vector::from_slice(&ys, WORLD, context)?;
+    a.multiply_add(scalars[0], &x, scalars[1], &mut y)?;
+    check(&y, &|row| scalars[0].widen() * product[row] + scalars[1].widen() * ys[row].widen())?;
+
+    if shape[0] == shape[1] {
+        let (mut y, mut form) = (nans()?, DeviceScalars::zeros(2, context)?);
+        form.set(1, poison())?;
+        a.apply_quadratic(&x, &mut y, form.at(1))?;
+        check(&y, &|row| product[row])?;
+        let terms = widen(&xs)
+            .into_iter()
+            .zip(widen(y.local()?))
+            .flat_map(|(x, y)| [x.re * y.re, x.im * y.im]);
+        assert_sum(form.at(1).get()?, terms.map(C64::from));
+    }
+    Ok(())
+}
+
+fn check_shapes<T: Scalar>(context: &Context) -> Result<()> {
+    let check = |shape, length: fn(u64) -> usize| {
+        check_products::<T>(shape, &triplets(shape, length), context)
+    };
+    check([0, 0], |_| 0)?;
+    check([0, 4], |_| 0)?;
+    check([3, 0], |_| 0)?;
+    check([1, 1], |_| 3)?;
+    check([700, 700], |row| usize::from(row > 600))?;
+    check([257, 31], |row| row as usize % 9)?;
+    check([90, 5000], |row| 20 + 7 * row as usize)?;
+    check([20_011, 20_011], |row| {
+        if row % 5003 == 7 { 2047 + row as usize } else { 40 / (1 + row as usize % 50) }
+    })?;
+    let poisson = SparseMatrix::<T>::poisson([33, 17, 40], WORLD, context)?;
+    check_products([poisson.rows(); 2], &Vec::from_iter(poisson.triplets()?), context)
+}
+
+#[test]
+fn products_match_a_loop_over_the_triplets() {
+    on_every_context(|context| {
+        check_shapes::<f32>(context)?;
+        check_shapes::<f64>(context)?;
+        check_shapes::<C32>(context)?;
+        check_shapes::<C64>(context)
+    });
+}
+
+#[test]
+fn unsorted_rows_are_sorted_and_repeats_add_up() {
+    on_every_context(|context| {
+        let a = SparseMatrix::from_csr(
+            2,
+            &[0, 3, 5],
+            &[1, 0, 0, 1, 0],
+            &[1.0, 2.0, 2.0, 3.0, 1.0],
+            WORLD,
+            context,
+        )?;
+        assert_eq!(
+            Vec::from_iter(a.triplets()?),
+            [(0, 0, 4.0), (0, 1, 1.0), (1, 0, 1.0), (1, 1, 3.0)]
+        );
+        assert!(a.is_hermitian(0.0)?);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_infinity_in_x_spoils_only_the_rows_that_use_it() {
+    on_every_context(|context| {
+        let a = SparseMatrix::from_triplets([3, 3], &[(0, 0, 2.0), (2, 2, 3.0)], WORLD, context)?;
+        for first in [1.0, f64::INFINITY] {
+            let mut y = Vector::filled(a.row_distribution(), f64::NAN, context)?;
+            a.multiply_add(
+                1.0,
+                &Vector::from_slice(&[first, 1.0, 1.0], WORLD, context)?,
+                0.0,
+                &mut y,
+            )?;
+            assert_eq!(y.local()?, [2.0 * first, 0.0, 3.0]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn the_poisson_matrix_has_its_known_eigenvectors() {
+    on_every_context(|context| {
+        let extents = [5, 1, 7];
+        let a = SparseMatrix::poisson(extents, WORLD, context)?;
+        let angles = extents.map(|n| std::f64::consts::PI / (n + 1) as f64);
+        let mode = |i: u64| {
+            ((i % 5 + 1) as f64 * angles[0]).sin() * ((i / 5 + 1) as f64 * angles[2]).sin()
+        };
+        let x = Vector::from_fn(a.column_distribution(), context, mode)?;
+        let mut y = x.zeros_like()?;
+        a.apply(&x, &mut y)?;
+        let eigenvalue: f64 = angles.iter().map(|angle| 2.0 - 2.0 * angle.cos()).sum();
+        assert_close(y.local()?, (0..35).map(|i| (eigenvalue * mode(i)).into()), 16.0);
+        Ok(())
+    });
+}
+
+#[test]
+fn bad_matrices_and_operands_are_refused() {
+    on_every_context(|context| {
+        let from_csr = |offsets: &[i32], indexes: &[i64]| {
+            SparseMatrix::from_csr(2, offsets, indexes, &[1.0; 2], WORLD, context)
+        };
+        assert_refused(from_csr(&[0, 3, 2], &[0, 1]), &["offsets must rise"]);
+        assert_refused(from_csr(&[1, 2, 3], &[0, 1]), &["offsets must rise"]);
+        assert_refused(from_csr(&[0, 1, 2], &[0, 2]), &["column index 2"]);
+        assert_refused(from_csr(&[0, 1, 2], &[0, -1]), &["column index -1"]);
+        assert_refused(from_csr(&[0, 1, 2], &[0, 1 << 32]), &["column index 4294967296"]);
+        assert_refused(from_csr(&[], &[0, 1]), &["0 offsets"]);
+        assert_refused(
+            SparseMatrix::from_triplets([2, 3], &[(2, 0, 1.0)], WORLD, context),
+            &["(2, 0)", "2 × 3"],
+        );
+        let wide = SparseMatrix::from_triplets(
+            [1, 5_000_000_000],
+            &[(0, 4_999_999_999, 1.0)],
+            WORLD,
+            context,
+        );
+        assert_refused(wide, &["columns", "5000000000", "limit"]);
+        assert_refused(SparseMatrix::<f64>::poisson([usize::MAX; 3], WORLD, context), &["limit"]);
+
+        let a = SparseMatrix::from_triplets([2, 3], &[(1, 2, 1.0)], WORLD, context)?;
+        let (x, mut y) = (
+            Vector::from_slice(&[1.0; 2], WORLD, context)?,
+            Vector::from_slice(&[7.0; 2], WORLD, context)?,
+        );
+        assert_refused(a.apply(&x, &mut y), &["length 3", "2 × 3", "length 2"]);
+        assert_refused(Jacobi::new(&a), &["square", "2 × 3"]);
+        assert_eq!(y.local()?, [7.0; 2]);
+        Ok(())
+    });
+}
+
+#[test]
+fn what_is_written_reads_back_exactly() {
+    on_every_context(|context| {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.mtx");
+        let a = SparseMatrix::from_triplets(
+            [30, 20],
+            &triplets::<C64>([30, 20], |row| row as usize % 4),
+            WORLD,
+            context,
+        )?;
+        a.write(&path)?;
+        let again = SparseMatrix::<C64>::read(&path, WORLD, context)?;
+        assert_eq!(
+            (again.rows(), again.columns(), Vec::from_iter(again.triplets()?)),
+            (30, 20, Vec::from_iter(a.triplets()?))
+        );
+        let x = Vector::from_slice(&random::<f32>(9, 1), WORLD, context)?;
+        x.write(&path)?;
+        assert_eq!(Vector::<f32>::read(&path, WORLD, context)?.local()?, x.local()?);
+        Ok(())
+    });
+}
