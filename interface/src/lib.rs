@@ -6,6 +6,7 @@
 pub mod array;
 pub mod backend;
 mod context;
+mod dictionary;
 mod error;
 mod graph;
 pub mod groups;
@@ -16,10 +17,14 @@ mod number;
 mod report;
 mod source;
 mod tensor;
+pub mod timers;
 mod value;
 
-pub use array::{DeviceScalar, DeviceScalars, LatticeArray, Layout, ReadAccess, WriteAccess};
-pub use context::{Context, Fallback, FallbackPolicy, Statistics, Traffic};
+pub use array::{
+    BorrowedArray, DeviceScalar, DeviceScalars, LatticeArray, Layout, ReadAccess, Writable,
+    WriteAccess,
+};
+pub use context::{Context, Fallback, FallbackPolicy, Statistics, Token, Traffic};
 pub use error::{Error, Result};
 pub use groups::Interface;
 pub use kernel::{Kernel, Site};

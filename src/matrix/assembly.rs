@@ -1,7 +1,7 @@
 //! From users' entries to sorted rows without repeats.
 
 use super::{SparseMatrix, check_position};
-use crate::groups::Csr;
+use crate::groups::{Csr, Format};
 use crate::{Communicator, Context, Distribution, Error, LatticeArray, Result, Scalar};
 
 impl<T: Scalar> SparseMatrix<T> {
@@ -127,10 +127,15 @@ impl<T: Scalar> Draft<T> {
                 LatticeArray::from_slice(&self.values.as_slice()?[..kept], context.host_context())?;
         }
         let local = Csr::new(self.columns, self.offsets, self.indexes, self.values)?;
-        local.prefetch(context)?;
         let [rows, columns] = [local.rows(), local.columns()]
             .map(|len| Distribution::block(len as u64, communicator));
-        Ok(SparseMatrix { local, rows: rows?, columns: columns?, context: context.clone() })
+        Ok(SparseMatrix {
+            local,
+            sliced: Default::default(),
+            rows: rows?,
+            columns: columns?,
+            context: context.clone(),
+        })
     }
 }
 

@@ -6,9 +6,10 @@ mod generators;
 use std::fmt;
 use std::path::Path;
 
+use once_cell::sync::OnceCell;
 use relama_io::matrix_market;
 
-use crate::groups::Csr;
+use crate::groups::{Csr, Format, Sliced};
 use crate::{
     Communicator, Context, DeviceScalar, Diagonal, Distribution, Error, Operator, Result, Scalar,
     Vector,
@@ -16,10 +17,13 @@ use crate::{
 
 /// A sparse matrix whose rows are spread over ranks.
 ///
-/// It is stored in compressed sparse rows, each sorted by column and without repeats. Explicit
-/// zeros are kept. A product runs on the context of its result.
+/// The host keeps it in compressed sparse rows, each sorted by column and without repeats. Explicit
+/// zeros are kept. Products use a [`Sliced`] copy in their place where that is faster, and run on
+/// the context of their result.
 pub struct SparseMatrix<T: Scalar> {
     local: Csr<T>,
+    /// Made when first needed, and again after the values have changed.
+    sliced: OnceCell<Option<Sliced<T>>>,
     rows: Distribution,
     columns: Distribution,
     context: Context,
@@ -81,11 +85,16 @@ impl<T: Scalar> SparseMatrix<T> {
         &self.context
     }
 
-    /// Hands it to another context, and copies the data there.
+    /// Hands it to a context. It is inspected and copied there now, and not in its first product.
     pub fn move_to(&mut self, context: &Context) -> Result<()> {
-        self.local.prefetch(context)?;
+        self.storage()?.prefetch(context)?;
         self.context = context.clone();
         Ok(())
+    }
+
+    /// The bytes of this rank's storage that a product reads.
+    pub fn product_bytes(&self) -> Result<usize> {
+        Ok(self.storage()?.bytes())
     }
 
     /// This rank's rows.
@@ -95,6 +104,7 @@ impl<T: Scalar> SparseMatrix<T> {
 
     /// This rank's values on the host, in the order of [`triplets`](Self::triplets), to change.
     pub fn local_values_mut(&mut self) -> Result<&mut [T]> {
+        self.sliced.take();
         self.local.values_mut()
     }
 
@@ -131,13 +141,18 @@ impl<T: Scalar> SparseMatrix<T> {
     /// y = α·A·x + β·y. If β is 0, y is not read.
     pub fn multiply_add(&self, alpha: T, x: &Vector<T>, beta: T, y: &mut Vector<T>) -> Result<()> {
         self.check_operands(x, y)?;
-        let apply = y.context().interface().sparse.csr_apply::<T>();
-        let mut y = if beta.is_zero() {
-            apply.write_only(y.array_mut())?
-        } else {
-            apply.write(y.array_mut())?
-        };
-        apply.call(alpha, &self.local, &apply.read(x.array())?, beta, &mut y)
+        match self.sliced()? {
+            Some(sliced) => multiply_add(alpha, sliced, x, beta, y),
+            None => multiply_add(alpha, &self.local, x, beta, y),
+        }
+    }
+
+    fn sliced(&self) -> Result<Option<&Sliced<T>>> {
+        self.sliced.get_or_try_init(|| Sliced::compress(&self.local)).map(Option::as_ref)
+    }
+
+    fn storage(&self) -> Result<&dyn Format<T>> {
+        Ok(self.sliced()?.map_or(&self.local, |sliced| sliced))
     }
 
     fn check_operands(&self, x: &Vector<T>, y: &Vector<T>) -> Result<()> {
@@ -157,6 +172,32 @@ impl<T: Scalar> SparseMatrix<T> {
             values: csr.values().as_slice()?,
         })
     }
+}
+
+fn multiply_add<T: Scalar, A: Format<T>>(
+    alpha: T,
+    a: &A,
+    x: &Vector<T>,
+    beta: T,
+    y: &mut Vector<T>,
+) -> Result<()> {
+    let apply = y.context().interface().sparse.apply::<T, A>();
+    let mut y = if beta.is_zero() {
+        apply.write_only(y.array_mut())?
+    } else {
+        apply.write(y.array_mut())?
+    };
+    apply.call(alpha, a, &apply.read(x.array())?, beta, &mut y)
+}
+
+fn quadratic<T: Scalar, A: Format<T>>(
+    a: &A,
+    x: &Vector<T>,
+    y: &mut Vector<T>,
+    form: DeviceScalar<'_, T::Real>,
+) -> Result<()> {
+    let quadratic = y.context().interface().sparse.quadratic::<T, A>();
+    quadratic.call(a, &quadratic.read(x.array())?, &mut quadratic.write_only(y.array_mut())?, form)
 }
 
 struct HostRows<'a, T> {
@@ -194,13 +235,10 @@ impl<T: Scalar> Operator<T, Distribution> for SparseMatrix<T> {
         form: DeviceScalar<'_, T::Real>,
     ) -> Result<()> {
         self.check_operands(x, y)?;
-        let quadratic = y.context().interface().sparse.csr_quadratic::<T>();
-        quadratic.call(
-            &self.local,
-            &quadratic.read(x.array())?,
-            &mut quadratic.write_only(y.array_mut())?,
-            form,
-        )
+        match self.sliced()? {
+            Some(sliced) => quadratic(sliced, x, y, form),
+            None => quadratic(&self.local, x, y, form),
+        }
     }
 }
 

@@ -150,7 +150,7 @@ fn a_context_with_memory_alone_solves_a_system() -> Result<()> {
     let mut x = b.zeros_like()?;
     Cg::new().preconditioner(Jacobi::new(&a)?).solve(&a, &b, &mut x)?;
     crate::reference::assert_close(x.local()?, [1.5.into(), 2.0.into(), 1.5.into()], 4.0);
-    assert!(a.context().statistics().fallbacks.contains_key("sparse.csr_quadratic<f64>"));
+    assert!(a.context().statistics().fallbacks.contains_key("sparse.quadratic<f64>"));
     Ok(())
 }
 

@@ -35,7 +35,7 @@ fn check_products<T: Scalar>(
     let (mut product, mut size) = (vec![C64::ZERO; ys.len()], vec![1.0; ys.len()]);
     for &(row, column, value) in triplets {
         product[row as usize] += value.widen() * xs[column as usize].widen();
-        size[row as usize] += 4.0;
+        size[row as usize] += (value.widen() * xs[column as usize].widen()).norm();
     }
     let check = |y: &Vector<T>, expected: &dyn Fn(usize) -> C64| -> Result<()> {
         for (row, found) in y.local()?.iter().enumerate() {
@@ -102,6 +102,88 @@ fn products_match_a_loop_over_the_triplets() {
     });
 }
 
+/// Entries on a few diagonals, with gaps. `value` gives each from its row, its column and a random
+/// number that the transposed place shares.
+fn banded<T: Scalar>(
+    [rows, columns]: [u64; 2],
+    offsets: &[i64],
+    value: fn(u64, u64, T) -> T,
+) -> Vec<(u64, u64, T)> {
+    let places = (0..rows).flat_map(|row| {
+        offsets.iter().filter_map(move |&offset| Some((row, row.checked_add_signed(offset)?)))
+    });
+    let entry = |(row, column): (u64, u64)| {
+        (row, column, value(row, column, random(1, row.min(column) << 20 | row.max(column))[0]))
+    };
+    places
+        .filter(|&(row, column)| column < columns && (row + column) % 37 != 0)
+        .map(entry)
+        .collect()
+}
+
+fn check_bands<T: Scalar>(context: &Context) -> Result<()> {
+    const OFFSETS: [i64; 9] = [-700, -32, -5, -1, 0, 1, 5, 32, 700];
+    // The storage that products use, in values for each entry.
+    let check = |shape: [u64; 2], triplets: Vec<(u64, u64, T)>, size: std::ops::Range<f64>| {
+        let bytes =
+            SparseMatrix::from_triplets(shape, &triplets, WORLD, context)?.product_bytes()?;
+        let found = bytes as f64 / size_of::<T>() as f64 / triplets.len() as f64;
+        assert!(size.contains(&found), "{found} values an entry, not in {size:?}");
+        check_products(shape, &triplets, context)
+    };
+    let square = [30_011; 2];
+    check(
+        square,
+        banded(square, &OFFSETS, |row, column, _| T::from_f64(row as f64 - column as f64)),
+        0.0..0.05,
+    )?;
+    check(square, banded(square, &OFFSETS, |_, _, shared| shared), 0.55..0.65)?;
+    check(
+        square,
+        banded(square, &OFFSETS, |row, _, shared| if row % 1000 == 0 { -shared } else { shared }),
+        0.55..0.9,
+    )?;
+    check(
+        square,
+        banded(square, &OFFSETS, |row, column, shared| if row < column { -shared } else { shared }),
+        1.0..1.1,
+    )?;
+    check(
+        square,
+        banded(
+            square,
+            &OFFSETS,
+            |row, _, shared| if row / 100 % 2 == 0 { T::one() } else { shared },
+        ),
+        0.3..1.0,
+    )?;
+    for shape in [[2001, 3000], [3000, 2001]] {
+        check(shape, banded(shape, &OFFSETS, |_, _, shared| shared), 0.55..0.9)?;
+    }
+    // A few rows of another kind do not cost the others their compression.
+    let mut mixed = banded(square, &OFFSETS, |_, _, shared| shared);
+    mixed.extend(triplets(square, |row| {
+        if row % 10_005 == 0 {
+            2500
+        } else if (64..200).contains(&row) {
+            5
+        } else {
+            0
+        }
+    }));
+    check(square, mixed, 0.55..0.75)
+}
+
+#[test]
+fn regular_matrices_are_compressed_without_loss() {
+    on_every_context(|context| {
+        check_bands::<f32>(context)?;
+        check_bands::<f64>(context)?;
+        check_bands::<C32>(context)?;
+        check_bands::<C64>(context)
+    });
+}
+
 #[test]
 fn unsorted_rows_are_sorted_and_repeats_add_up() {
     on_every_context(|context| {
@@ -136,6 +218,17 @@ fn an_infinity_in_x_spoils_only_the_rows_that_use_it() {
             )?;
             assert_eq!(y.local()?, [2.0 * first, 0.0, 3.0]);
         }
+        // Site 510 starts a line of the grid, so its slice has a diagonal that row 509 lacks.
+        let a = SparseMatrix::<f64>::poisson([30, 30], WORLD, context)?;
+        let x = Vector::from_fn(a.row_distribution(), context, |i| {
+            if i == 510 { f64::INFINITY } else { 1.0 }
+        })?;
+        let mut y = x.zeros_like()?;
+        a.apply(&x, &mut y)?;
+        assert_eq!(
+            Vec::from_iter((0..900).filter(|&row| !y.local().unwrap()[row].is_finite())),
+            [480, 510, 511, 540]
+        );
         Ok(())
     });
 }

@@ -41,7 +41,8 @@ pub fn device_count() -> Result<usize> {
     device::count()
 }
 
-struct Cuda {
+/// The backend of a CUDA context, which [`Context::backend_as`] gives.
+pub struct Cuda {
     device: Arc<Device>,
     nvrtc: Nvrtc,
     cache: DiskCache,

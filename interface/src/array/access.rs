@@ -22,6 +22,27 @@ pub struct WriteAccess<'a, T: Element> {
     address: usize,
 }
 
+/// An array that gives write guards: a [`LatticeArray`], or a [`BorrowedArray`](super::BorrowedArray).
+pub trait Writable<T: Element> {
+    /// See [`LatticeArray::write`].
+    fn write(&mut self, context: &Context) -> Result<WriteAccess<'_, T>>;
+
+    /// See [`LatticeArray::write_only`].
+    fn write_only(&mut self, context: &Context) -> Result<WriteAccess<'_, T>>;
+}
+
+impl<T: Element> Writable<T> for LatticeArray<T> {
+    #[inline]
+    fn write(&mut self, context: &Context) -> Result<WriteAccess<'_, T>> {
+        WriteAccess::new(self, context)
+    }
+
+    #[inline]
+    fn write_only(&mut self, context: &Context) -> Result<WriteAccess<'_, T>> {
+        WriteAccess::write_only(self, context)
+    }
+}
+
 fn check_host(context: &Context) -> Result<()> {
     context.host_context().check_access(context)
 }

@@ -5,9 +5,17 @@ use std::fmt;
 use crate::{Element, Error, Primitive, Result, Tensor};
 
 /// The bytes in one row of the AoSoA layout: one component of consecutive sites.
-pub const ROW_BYTES: usize = 64;
+///
+/// It is 64, which suits the host, unless `RELAMA_ROW_BYTES` is 128 or 256 during the build.
+pub const ROW_BYTES: usize = match option_env!("RELAMA_ROW_BYTES") {
+    None => 64,
+    Some(text) => match usize::from_str_radix(text, 10) {
+        Ok(bytes @ (64 | 128 | 256)) => bytes,
+        _ => panic!("RELAMA_ROW_BYTES must be 64, 128 or 256"),
+    },
+};
 
-/// The sites in a group: 8 for `f64`, 16 for `f32`.
+/// The sites in a group: with 64-byte rows, 8 for `f64` and 16 for `f32`.
 #[inline(always)]
 pub const fn row_sites<P: Primitive>() -> usize {
     ROW_BYTES / size_of::<P>()

@@ -1,7 +1,9 @@
 //! Arrays that know which contexts hold a valid copy of them.
 
 mod access;
+mod borrowed;
 mod copies;
+mod foreign;
 mod layout;
 mod scalars;
 mod sites;
@@ -10,8 +12,10 @@ mod view;
 use std::fmt;
 use std::marker::PhantomData;
 
-use crate::{Context, Element, Error, Result};
-pub use access::{ReadAccess, WriteAccess};
+use crate::kernel::{Out, Param, Table};
+use crate::{Context, Element, Error, Kernel, Lanes, Primitive, Result, Site, Token, Value};
+pub use access::{ReadAccess, Writable, WriteAccess};
+pub use borrowed::BorrowedArray;
 pub(crate) use copies::RawArray;
 pub(crate) use layout::position;
 pub use layout::{Interleaved, Layout, Packing, ROW_BYTES, Rows, row_sites};
@@ -91,16 +95,39 @@ impl<T: Element> LatticeArray<T> {
         WriteAccess::write_only(self, context)
     }
 
+    /// Starts to bring the data to `context`, and returns at once if the backend allows.
+    ///
+    /// The copy runs beside the kernels that are queued after it. Whatever uses or drops the array
+    /// next waits for it, so the token may be ignored.
+    pub fn prefetch(&self, context: &Context) -> Result<Token> {
+        self.raw.prefetch(context)
+    }
+
+    /// Changes the length of a plain array, on a context where it is valid. New elements are zero,
+    /// and the other contexts' copies are dropped.
+    pub fn resize(&mut self, len: usize) -> Result<()> {
+        if len == self.plain_len()? {
+            return Ok(());
+        }
+        let valid = self.valid_context();
+        let context =
+            if valid.computes_with(T::Primitive::TYPE) { &valid } else { valid.host_context() };
+        let mut resized = Self::zeros(len, context)?;
+        context.launch::<T, _>(&Extend, (&mut resized, &*self, self.len() as u64))?;
+        *self = resized;
+        Ok(())
+    }
+
     /// The elements of a plain array, on the host.
     pub fn as_slice(&self) -> Result<&[T]> {
-        let len = self.plain_len()?;
-        Ok(&bytemuck::cast_slice(self.host_primitives()?)[..len])
+        self.plain_len()?;
+        Ok(bytemuck::cast_slice(self.host_primitives()?))
     }
 
     /// The elements of a plain array, on the host, to change.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
-        let len = self.plain_len()?;
-        Ok(&mut bytemuck::cast_slice_mut(self.host_primitives_mut()?)[..len])
+        self.plain_len()?;
+        Ok(bytemuck::cast_slice_mut(self.host_primitives_mut()?))
     }
 
     /// A copy of the elements, site after site.
@@ -126,10 +153,10 @@ impl<T: Element> LatticeArray<T> {
         }
     }
 
-    /// The whole host copy, padding included.
+    /// The host copy, with the padding of an AoSoA array.
     fn host_primitives(&self) -> Result<&[T::Primitive]> {
         let address = self.raw.fetch(self.raw.host())?;
-        let len = self.raw.bytes / size_of::<T::Primitive>();
+        let len = self.raw.data_bytes / size_of::<T::Primitive>();
         // SAFETY: the host copy is initialised, valid and unchanged while `self` is borrowed.
         Ok(unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(address), len) })
     }
@@ -138,7 +165,7 @@ impl<T: Element> LatticeArray<T> {
         let host = self.raw.host();
         let address = self.raw.fetch(host)?;
         self.raw.commit(host);
-        let len = self.raw.bytes / size_of::<T::Primitive>();
+        let len = self.raw.data_bytes / size_of::<T::Primitive>();
         // SAFETY: as in `host_primitives`, and the borrow is exclusive.
         Ok(unsafe {
             std::slice::from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(address), len)
@@ -154,5 +181,18 @@ impl<T: Element> LatticeArray<T> {
 impl<T: Element> fmt::Debug for LatticeArray<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "LatticeArray<{}>({}, valid on {})", T::NAME, self.layout(), self.valid_context())
+    }
+}
+
+/// Copies the first elements of a table, and makes the rest zero.
+#[derive(Clone, PartialEq, Eq)]
+struct Extend;
+
+impl<T: Element> Kernel<T> for Extend {
+    type Parameters = (Out<T, T::Packing>, Table<T>, Param<u64>);
+
+    #[inline(always)]
+    fn site<L: Lanes>(&self, s: &Site<L>, (new, old, kept): &Self::Parameters) {
+        s.set(new, s.index().less(s.get(kept)).select(s.look_up(old, s.index()), Value::zero()));
     }
 }

@@ -6,17 +6,30 @@
 
 mod disk_cache;
 
+use std::any::Any;
+
 pub use crate::source::{Dialect, Program};
-use crate::{Isa, PrimitiveType, Result};
+use crate::{Error, Isa, PrimitiveType, Result};
 pub use disk_cache::DiskCache;
 
 /// The memory of a context, and its means to run kernels.
-pub trait Backend: Send + Sync + 'static {
+pub trait Backend: Any + Send + Sync {
     /// The name that users see. It starts with the kind, as in `cuda:0 (NVIDIA H100)`.
     fn name(&self) -> String;
 
     /// Allocates `bytes` bytes of zeros; `bytes` is not 0.
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>>;
+
+    /// Memory that the user owns, which is not freed when the result is dropped.
+    ///
+    /// # Safety
+    /// `address` is a pointer or handle to `bytes` bytes on this device, and outlives the result.
+    unsafe fn wrap(&self, _address: usize, _bytes: usize) -> Result<Box<dyn Memory>> {
+        Err(Error::invalid(format_args!(
+            "{} cannot use memory that it has not allocated",
+            self.name()
+        )))
+    }
 
     /// What turns generated source into something that runs, if the backend has it.
     fn compiler(&self) -> Option<&dyn Compiler> {
@@ -27,10 +40,29 @@ pub trait Backend: Send + Sync + 'static {
     fn synchronize(&self) -> Result<()> {
         Ok(())
     }
+
+    /// An event for the kernels that have been queued so far, or `None` once they are done.
+    fn record(&self) -> Result<Option<Box<dyn Event>>> {
+        self.synchronize().map(|()| None)
+    }
+}
+
+/// The end of some queued work. Dropping it does not disturb the work.
+pub trait Event: Send + Sync {
+    /// Whether the work is done.
+    fn is_done(&self) -> Result<bool>;
+
+    /// Waits until it is.
+    fn wait(&self) -> Result<()>;
+
+    /// Makes all that is queued on the backend from now on wait for it.
+    fn order_later_work(&self) -> Result<()> {
+        self.wait()
+    }
 }
 
 /// One allocation. Dropping it must not disturb work that is still queued on it.
-pub trait Memory: Send + Sync {
+pub trait Memory: Any + Send + Sync {
     /// The pointer or handle by which the backend's own code finds it. It never changes.
     fn address(&self) -> usize;
 
@@ -39,12 +71,32 @@ pub trait Memory: Send + Sync {
 
     /// Copies its start into `bytes`, after all the work that has been queued.
     fn download(&self, bytes: &mut [u8]) -> Result<()>;
+
+    /// Starts an [`upload`](Self::upload) that runs beside the kernels that are queued later. It
+    /// gives an event for its end, or `None` once it is done.
+    ///
+    /// # Safety
+    /// `host` is valid for reads until then. It is the same range on every call, and stays
+    /// allocated for as long as this memory lives, so the backend may pin it.
+    unsafe fn start_upload(&mut self, host: *const [u8]) -> Result<Option<Box<dyn Event>>> {
+        // SAFETY: the caller's promise.
+        self.upload(unsafe { &*host }).map(|()| None)
+    }
+
+    /// Starts a [`download`](Self::download) in the same way.
+    ///
+    /// # Safety
+    /// As for an upload, and nothing else touches `host` until the end.
+    unsafe fn start_download(&mut self, host: *mut [u8]) -> Result<Option<Box<dyn Event>>> {
+        // SAFETY: the caller's promise.
+        self.download(unsafe { &mut *host }).map(|()| None)
+    }
 }
 
 /// The backend of a host context: ordinary memory, and threads.
 ///
 /// # Safety
-/// The [address](Memory::address) of its memory is an exposed pointer to the bytes, aligned to
+/// The [address](Memory::address) of what it allocates is an exposed pointer to the bytes, aligned to
 /// [`ROW_BYTES`](crate::array::ROW_BYTES). [`for_each`](Self::for_each) does just what it says.
 pub unsafe trait HostBackend: Backend {
     /// The instruction set that kernels use.

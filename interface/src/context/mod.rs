@@ -2,10 +2,14 @@
 
 mod programs;
 mod statistics;
+mod token;
 
+use std::any::{Any, TypeId};
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
 
 use crate::backend::{Backend, Compiler, HostBackend, Memory, Program};
 use crate::graph::Graph;
@@ -14,6 +18,7 @@ use crate::{Error, PrimitiveType, Result};
 pub(crate) use programs::{Cache, Prepared};
 pub(crate) use statistics::{Counters, bytes_moved};
 pub use statistics::{Fallback, Statistics, Traffic};
+pub use token::Token;
 
 /// A place to keep data and run kernels: the host, or one device.
 ///
@@ -26,6 +31,7 @@ struct Inner {
     // Compiled programs hold memory of the backend, so they are dropped before it.
     kernels: Cache<Graph>,
     routines: Cache<Program>,
+    results: Mutex<Option<(usize, Box<dyn Memory>)>>,
     role: Role,
     name: String,
     overrides: Overrides,
@@ -77,6 +83,7 @@ impl Context {
         Self(Arc::new(Inner {
             kernels: Cache::default(),
             routines: Cache::default(),
+            results: Mutex::new(None),
             role,
             name,
             overrides: Overrides::default(),
@@ -114,6 +121,16 @@ impl Context {
     /// Waits for all the work that has been queued.
     pub fn synchronize(&self) -> Result<()> {
         self.backend().synchronize()
+    }
+
+    /// A token for all the kernels that have been queued so far. On the host they are done.
+    pub fn token(&self) -> Result<Token> {
+        Ok(Token::new(self.backend().record()?.map(Arc::from)))
+    }
+
+    /// The backend, if it is a `B`. That is the way to a device's own queue or stream.
+    pub fn backend_as<B: Backend>(&self) -> Option<&B> {
+        (self.backend() as &dyn Any).downcast_ref()
     }
 
     /// Allows or denies fallback from now on.
@@ -166,7 +183,7 @@ impl Context {
         Ok(memory)
     }
 
-    fn backend(&self) -> &dyn Backend {
+    pub(crate) fn backend(&self) -> &dyn Backend {
         match &self.0.role {
             Role::Host(backend) => backend.as_ref(),
             Role::Device { backend, .. } => backend.as_ref(),
@@ -228,8 +245,31 @@ impl Context {
         &self.0.kernels
     }
 
-    pub(crate) fn routines(&self) -> &Cache<Program> {
-        &self.0.routines
+    /// The hand-written device program that `key` stands for. A routine asks for it on the host
+    /// too, which lists it among the [`programs`](Self::programs).
+    pub(crate) fn program<K: Any + Eq + Copy + Send + Sync>(
+        &self,
+        key: K,
+        make: impl FnOnce() -> Program,
+    ) -> &Prepared<Program> {
+        let is_key = |other: &dyn Any| other.downcast_ref() == Some(&key);
+        self.0.routines.get_or_make(self, TypeId::of::<K>(), is_key, || (Box::new(key), make()))
+    }
+
+    /// Lends device memory of at least `bytes` bytes, for results that the host is waiting for.
+    pub(crate) fn with_results<R>(
+        &self,
+        bytes: usize,
+        user: impl FnOnce(&dyn Memory) -> Result<R>,
+    ) -> Result<R> {
+        let spare = self.0.results.lock().take().filter(|&(size, _)| size >= bytes);
+        let (size, memory) = match spare {
+            Some(spare) => spare,
+            None => (bytes, self.allocate(bytes)?),
+        };
+        let outcome = user(memory.as_ref());
+        *self.0.results.lock() = Some((size, memory));
+        outcome
     }
 }
 

@@ -79,6 +79,8 @@ pub(crate) struct Summary {
     pub primitives: Vec<PrimitiveType>,
     /// The bytes that one site loads and stores.
     pub bytes: usize,
+    /// The floating-point operations of one site, with two for a multiply-add.
+    pub flops: usize,
     /// The time that one site takes, roughly, in the time of one byte.
     pub cost: usize,
 }
@@ -119,7 +121,7 @@ impl Graph {
             self.arguments.iter().map(|argument| argument.primitive).collect();
         let size = |component: Component| self.arguments[component.argument].primitive.bytes();
         let mut bytes = self.stores.keys().map(|&component| size(component)).sum();
-        let mut work = 0;
+        let (mut work, mut flops) = (0, 0);
         for (id, node) in self.nodes.iter().enumerate().rev() {
             if let Operation::Neighbour { component, point } = node.operation {
                 points[component.argument] =
@@ -137,7 +139,17 @@ impl Graph {
                 Operation::Function(..) | Operation::Function2(..) => work += 100,
                 _ => work += 1,
             }
+            if node.primitive.is_some_and(PrimitiveType::is_real) {
+                flops += match node.operation {
+                    Operation::MultiplyAdd(..) => 2,
+                    Operation::Arithmetic(..)
+                    | Operation::Function(..)
+                    | Operation::Function2(..) => 1,
+                    _ => 0,
+                };
+            }
         }
+        flops += self.terms.len();
         let is_set = |argument| self.stores.contains_key(&Component { argument, index: 0 });
         let mut arguments = self.arguments.iter().enumerate();
         let unset_output =
@@ -148,6 +160,7 @@ impl Graph {
             unset_output,
             primitives,
             bytes,
+            flops,
             cost: (bytes + work / 2).max(1),
         };
     }

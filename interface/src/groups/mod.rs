@@ -9,14 +9,16 @@ mod routine;
 pub mod signatures;
 mod sparse;
 mod stencil;
+mod together;
 mod utils;
 
 use crate::Context;
 pub use blas1::Blas1;
 pub(crate) use routine::Overrides;
 pub use routine::Routine;
-pub use sparse::{Csr, Sparse};
+pub use sparse::{Csr, Format, Sliced, Sparse};
 pub use stencil::{Stencil, Weights};
+pub use together::{Routines, together};
 pub use utils::Utils;
 
 /// The function groups of one context.

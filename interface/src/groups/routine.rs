@@ -7,7 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
-use crate::{Context, Element, LatticeArray, Primitive, ReadAccess, Result, Tensor, WriteAccess};
+use crate::timers::{Work, timed};
+use crate::{
+    Context, Element, LatticeArray, Primitive, ReadAccess, Result, Tensor, Writable, WriteAccess,
+};
 
 /// A routine whose function has the type `F`, one of the [`signatures`](super::signatures).
 ///
@@ -18,9 +21,10 @@ use crate::{Context, Element, LatticeArray, Primitive, ReadAccess, Result, Tenso
 pub struct Routine<F> {
     name: &'static str,
     element: &'static str,
-    function: F,
+    /// The function of the context that it was taken from, if that has one.
+    native: Option<F>,
+    default: F,
     origin: Context,
-    is_native: bool,
 }
 
 /// A slot's name and the type of its function.
@@ -47,11 +51,19 @@ impl<F: Copy + Send + Sync + 'static> Routine<F> {
     /// The slot `name` of `context` for tensors `S`. `default` needs kernels on their primitive.
     #[inline]
     pub(super) fn resolve<S: Tensor>(context: &Context, name: &'static str, default: F) -> Self {
-        let own = context.overrides().get(name);
-        let is_native = own.is_some() || context.computes_with(S::Primitive::TYPE);
-        let function = if is_native { own } else { context.host_context().overrides().get(name) };
-        let (element, origin) = (S::Element::NAME, context.clone());
-        Self { name, element, function: function.unwrap_or(default), origin, is_native }
+        Self::resolve_if::<S>(context.computes_with(S::Primitive::TYPE), context, name, default)
+    }
+
+    /// The same, where `default` runs on the context only if `runs_here`. It runs on any host.
+    #[inline]
+    pub(super) fn resolve_if<S: Tensor>(
+        runs_here: bool,
+        context: &Context,
+        name: &'static str,
+        default: F,
+    ) -> Self {
+        let native = context.overrides().get(name).or(runs_here.then_some(default));
+        Self { name, element: S::Element::NAME, native, default, origin: context.clone() }
     }
 
     /// Puts `function` in this slot of the context that the routine was taken from. Routines that
@@ -63,16 +75,22 @@ impl<F: Copy + Send + Sync + 'static> Routine<F> {
     }
 }
 
-impl<F: Copy> Routine<F> {
+impl<F: Copy + 'static> Routine<F> {
     /// The context on which it runs.
     #[inline]
     pub fn context(&self) -> &Context {
-        if self.is_native { &self.origin } else { self.origin.host_context() }
+        if self.is_native() { &self.origin } else { self.origin.host_context() }
     }
 
     /// Whether it runs on the context that it was taken from.
+    #[inline]
     pub fn is_native(&self) -> bool {
-        self.is_native
+        self.native.is_some()
+    }
+
+    /// Makes it fall back, so that it runs beside a routine that must.
+    pub(super) fn move_to_host(&mut self) {
+        self.native = self.native.filter(|_| self.origin.is_host());
     }
 
     /// [`LatticeArray::read`] on the routine's context.
@@ -85,7 +103,7 @@ impl<F: Copy> Routine<F> {
     #[inline]
     pub fn write<'a, T: Element>(
         &self,
-        array: &'a mut LatticeArray<T>,
+        array: &'a mut impl Writable<T>,
     ) -> Result<WriteAccess<'a, T>> {
         self.charge(0, |context| array.write(context))
     }
@@ -94,7 +112,7 @@ impl<F: Copy> Routine<F> {
     #[inline]
     pub fn write_only<'a, T: Element>(
         &self,
-        array: &'a mut LatticeArray<T>,
+        array: &'a mut impl Writable<T>,
     ) -> Result<WriteAccess<'a, T>> {
         self.charge(0, |context| array.write_only(context))
     }
@@ -107,7 +125,11 @@ impl<F: Copy> Routine<F> {
         call: impl FnOnce(F, &Context) -> Result<R>,
     ) -> Result<R> {
         guards?;
-        self.charge(1, |context| call(self.function, context))
+        self.charge(1, |context| {
+            let function =
+                self.native.or_else(|| context.overrides().get(self.name)).unwrap_or(self.default);
+            timed(context, format_args!("{self}"), Work::default(), || call(function, context))
+        })
     }
 
     /// Fails unless guards on these contexts hold their data where the routine runs.
@@ -118,7 +140,7 @@ impl<F: Copy> Routine<F> {
 
     #[inline]
     fn charge<R>(&self, calls: u64, work: impl FnOnce(&Context) -> Result<R>) -> Result<R> {
-        if self.is_native { work(&self.origin) } else { self.origin.fall_back(self, calls, work) }
+        if self.is_native() { work(&self.origin) } else { self.origin.fall_back(self, calls, work) }
     }
 }
 

@@ -90,7 +90,7 @@ impl<T: Element> Routine<Axpby<T>> {
 /// Reduces one array to an `R`.
 pub type Reduce<T, R> = fn(&Context, &ReadAccess<'_, T>) -> Result<R>;
 
-impl<T: Element, R> Routine<Reduce<T, R>> {
+impl<T: Element, R: 'static> Routine<Reduce<T, R>> {
     /// Runs the routine.
     #[inline]
     pub fn call(&self, x: &ReadAccess<'_, T>) -> Result<R> {
@@ -113,7 +113,7 @@ impl<T: Element> Routine<Dot<T>> {
 pub type Apply<T, A> =
     fn(&Context, T, &A, &ReadAccess<'_, T>, T, &mut WriteAccess<'_, T>) -> Result<()>;
 
-impl<T: Element, A> Routine<Apply<T, A>> {
+impl<T: Element, A: 'static> Routine<Apply<T, A>> {
     /// Runs the routine.
     #[inline]
     pub fn call(
@@ -139,7 +139,7 @@ pub type Quadratic<T, A, R> = fn(
     DeviceScalar<'_, R>,
 ) -> Result<()>;
 
-impl<T: Element, A, R: Element> Routine<Quadratic<T, A, R>> {
+impl<T: Element, A: 'static, R: Element> Routine<Quadratic<T, A, R>> {
     /// Runs the routine.
     #[inline]
     pub fn call(

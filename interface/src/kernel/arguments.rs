@@ -119,6 +119,11 @@ impl<S: Tensor> Argument<Around<S>> for Neighbourhood<'_, S> {
                 view.array.layout,
             ));
         }
+        if view.array.is_unpadded {
+            return Err(Error::invalid(
+                "neighbours are read in whole groups, which the user's own memory does not end in",
+            ));
+        }
         bindings.cover(Domain::of_sites(map.sites()), view.home)?;
         bindings.push(signature, Data::Around(view.array, map));
         Ok(())

@@ -19,14 +19,41 @@ pub(super) fn run(
     domain: Domain,
     bindings: &mut Bindings<'_>,
 ) -> Result<()> {
-    let compiled = prepared.compiled(context)?;
-    // Results for the host come back together, each starting on a word.
-    let result_bytes = |data: &Data<'_>| {
-        if let Data::Result(bytes) = data { bytes.len().next_multiple_of(8) } else { 0 }
-    };
-    let total_bytes: usize = bindings.entries.iter().map(|entry| result_bytes(&entry.data)).sum();
-    let results = if total_bytes > 0 { Some(context.allocate(total_bytes)?) } else { None };
+    let bytes: usize = bindings.entries.iter().map(|entry| result_bytes(&entry.data)).sum();
+    if bytes == 0 {
+        return queue(context, prepared, domain, bindings, 0);
+    }
+    let mut downloaded = SmallVec::<[u8; 256]>::from_elem(0, bytes);
+    context.with_results(bytes, |results| {
+        queue(context, prepared, domain, bindings, results.address())?;
+        results.download(&mut downloaded)
+    })?;
+    context.counters().count_download(bytes);
+    let mut rest = &downloaded[..];
+    for entry in &mut bindings.entries {
+        let taken = result_bytes(&entry.data);
+        if let Data::Result(bytes) = &mut entry.data {
+            bytes.copy_from_slice(&rest[..bytes.len()]);
+        }
+        rest = &rest[taken..];
+    }
+    Ok(())
+}
 
+/// Results for the host come back together, each starting on a word.
+fn result_bytes(data: &Data<'_>) -> usize {
+    if let Data::Result(bytes) = data { bytes.len().next_multiple_of(8) } else { 0 }
+}
+
+/// Queues the kernel. `results` is the address of the memory for the host's results.
+fn queue(
+    context: &Context,
+    prepared: &Prepared<Graph>,
+    domain: Domain,
+    bindings: &Bindings<'_>,
+    results: usize,
+) -> Result<()> {
+    let compiled = prepared.compiled(context)?;
     let extents = [domain.len(), domain.full(), domain.tail(), domain.lane_mask()];
     let mut arguments: DeviceArguments = extents.into_iter().map(DeviceArgument::count).collect();
     let mut result_offset = 0;
@@ -48,8 +75,7 @@ pub(super) fn run(
                 arguments.extend([locate(array)?, DeviceArgument::count(index)]);
             }
             Data::Result(_) => {
-                arguments
-                    .extend(results.iter().map(|memory| DeviceArgument::Memory(memory.address())));
+                arguments.push(DeviceArgument::Memory(results));
                 arguments.push(DeviceArgument::count(result_offset / size));
                 result_offset += result_bytes(&entry.data);
             }
@@ -61,18 +87,5 @@ pub(super) fn run(
         compiled.launch(domain.len().div_ceil(tile_sites(&prepared.recipe)), &mut arguments)?
     };
     bindings.commit(context);
-
-    let Some(results) = results else { return Ok(()) };
-    let mut downloaded = SmallVec::<[u8; 256]>::from_elem(0, total_bytes);
-    results.download(&mut downloaded)?;
-    context.counters().count_download(total_bytes);
-    let mut rest = &downloaded[..];
-    for entry in &mut bindings.entries {
-        let taken = result_bytes(&entry.data);
-        if let Data::Result(bytes) = &mut entry.data {
-            bytes.copy_from_slice(&rest[..bytes.len()]);
-        }
-        rest = &rest[taken..];
-    }
     Ok(())
 }

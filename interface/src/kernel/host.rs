@@ -6,15 +6,17 @@
 
 use std::cell::Cell;
 use std::ops::Range;
+use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
 
 use smallvec::SmallVec;
 
-use super::bindings::Data;
+use super::bindings::{Data, Entry};
 use super::domain::Domain;
 use super::launch::Erased;
 use super::{Binder, Bindings, Role, Signature, Slot};
 use crate::array::ROW_BYTES;
 use crate::graph::Graph;
+use crate::lanes::MAX_LANES;
 use crate::number::Reduction;
 use crate::{Context, Isa, Primitive, PrimitiveType, Result};
 
@@ -107,6 +109,12 @@ pub(super) fn run(
     }
     bindings.commit(context);
 
+    // A last step that would run past the end of the user's own memory is a chunk by itself.
+    let is_unpadded =
+        |entry: &Entry<'_>| matches!(entry.data, Data::Sites(array) if array.is_unpadded);
+    let ragged = if bindings.entries.iter().any(is_unpadded) { len % kernel.lanes(isa) } else { 0 };
+    let len = len - ragged;
+
     let total_cost = len.saturating_mul(graph.summary.cost);
     let (chunks, chunk_sites) = match chunk_cost(total_cost) {
         whole if whole == total_cost => (1, len),
@@ -115,29 +123,34 @@ pub(super) fn run(
             (len.div_ceil(sites), sites)
         }
     };
-    with_words(chunks * results, |partials| {
+    with_words((chunks + usize::from(ragged > 0)) * results, |partials| {
         let partials_address = partials.as_mut_ptr().expose_provenance();
-        let task = |chunk: usize| {
+        let run_chunk = |chunk: usize, slots: &[Slot], sites: Range<usize>| {
             with_words(scratch / 8, |scratch| {
                 let partials = partials_address + 8 * results * chunk;
-                let binder = Binder {
-                    slots: &slots,
-                    partials,
-                    scratch: scratch.as_mut_ptr().expose_provenance(),
-                };
-                let sites = chunk * chunk_sites..len.min((chunk + 1) * chunk_sites);
+                let binder =
+                    Binder { slots, partials, scratch: scratch.as_mut_ptr().expose_provenance() };
                 // SAFETY: the launch has checked the signatures and the domain. Chunks start on a
-                // group and lie apart, and outputs are borrowed exclusively.
+                // step and lie apart, and outputs are borrowed exclusively.
                 unsafe { kernel.run(isa, Chunk { binder, sites, domain }) };
             });
             if streams {
                 Isa::finish_streaming();
             }
         };
+        let task = |chunk: usize| {
+            run_chunk(chunk, &slots, chunk * chunk_sites..len.min((chunk + 1) * chunk_sites))
+        };
         if chunks == 1 {
             task(0)
         } else {
             backend.for_each(chunks, &task)
+        }
+        if ragged > 0 {
+            let sites = len..len + ragged;
+            with_padding(&bindings.entries, &slots, sites.clone(), |slots| {
+                run_chunk(chunks, slots, sites)
+            });
         }
 
         for (entry, slot) in bindings.entries.iter_mut().zip(&slots) {
@@ -146,7 +159,7 @@ pub(super) fn run(
                 Data::Result(bytes) => &mut **bytes,
                 // SAFETY: the slot is that of a device scalar, of which no slice is ever held.
                 _ => unsafe {
-                    let pointer = std::ptr::with_exposed_provenance_mut(slot.address);
+                    let pointer = with_exposed_provenance_mut(slot.address);
                     std::slice::from_raw_parts_mut(pointer, entry.signature.bytes())
                 },
             };
@@ -154,6 +167,41 @@ pub(super) fn run(
         }
     });
     Ok(())
+}
+
+/// Runs one step with its sites of each unpadded array copied to where a whole step fits.
+#[cold]
+fn with_padding(
+    entries: &[Entry<'_>],
+    slots: &[Slot],
+    sites: Range<usize>,
+    step: impl FnOnce(&[Slot]),
+) {
+    /// A step of the widest element.
+    const WORDS: usize = 2 * MAX_LANES;
+    with_words(entries.len() * WORDS, |words| {
+        let (mut slots, room) =
+            (SmallVec::<[Slot; 12]>::from_slice(slots), words.as_mut_ptr().expose_provenance());
+        let mut outputs = SmallVec::<[_; 4]>::new();
+        // SAFETY: each range below is the last sites of a plain array, or a part of `words` that is
+        // no smaller, and only outputs are written back.
+        let copy = |from: usize, to: usize, bytes: usize| unsafe {
+            with_exposed_provenance_mut::<u8>(to)
+                .copy_from_nonoverlapping(with_exposed_provenance(from), bytes);
+        };
+        for (index, (entry, slot)) in entries.iter().zip(&mut slots).enumerate() {
+            if matches!(entry.data, Data::Sites(array) if array.is_unpadded) {
+                let (skipped, bytes) =
+                    (sites.start * entry.signature.bytes(), sites.len() * entry.signature.bytes());
+                let (own, padded) = (slot.address + skipped, room + 8 * WORDS * index);
+                copy(own, padded, bytes);
+                outputs.extend((entry.signature.role != Role::In).then_some((padded, own, bytes)));
+                *slot = Slot::at(padded.wrapping_sub(skipped));
+            }
+        }
+        step(&slots);
+        outputs.into_iter().for_each(|(padded, own, bytes)| copy(padded, own, bytes));
+    });
 }
 
 /// Combines the chunks' partial results, which are `stride` words apart, into a tensor's bytes.

@@ -11,6 +11,7 @@ use super::site::drive;
 use super::{Argument, Binder, Bindings, Kernel, device, host};
 use crate::graph::{Graph, Tracer, record};
 use crate::lanes::{Bits, OnLanes};
+use crate::timers::{Work, timed};
 use crate::{Context, Error, Isa, Lanes, Result};
 
 /// A kernel without its types, so that the drivers are compiled once.
@@ -145,13 +146,23 @@ fn run(
     );
     let graph = &prepared.recipe;
     check(graph, bindings).map_err(|cause| refuse(kernel, cause))?;
-    if context.is_host() {
-        host::run(context, kernel, graph, domain, bindings)
-    } else if graph.summary.primitives.iter().all(|&primitive| context.computes_with(primitive)) {
-        device::run(context, prepared, domain, bindings)
-    } else {
-        context.fall_back(kernel.name(), 1, |host| host::run(host, kernel, graph, domain, bindings))
-    }
+    let sites = domain.len() as u64;
+    let work = Work {
+        bytes: sites * graph.summary.bytes as u64,
+        flops: sites * graph.summary.flops as u64,
+    };
+    timed(context, format_args!("{}", kernel.name()), work, || {
+        if context.is_host() {
+            host::run(context, kernel, graph, domain, bindings)
+        } else if graph.summary.primitives.iter().all(|&primitive| context.computes_with(primitive))
+        {
+            device::run(context, prepared, domain, bindings)
+        } else {
+            context.fall_back(kernel.name(), 1, |host| {
+                host::run(host, kernel, graph, domain, bindings)
+            })
+        }
+    })
 }
 
 #[cold]

@@ -34,8 +34,8 @@ pub(crate) use device::DeviceArguments;
 pub(crate) use host::{chunk_cost, with_words};
 pub use neighbours::{NeighbourMap, Neighbourhood};
 pub use parameters::{
-    Adding, Around, Combine, Greatest, In, InOut, Least, Max, Min, Out, Param, Parameters, Sum,
-    Table, Total, Uniform,
+    Adding, Around, Combine, Greatest, In, InOut, Least, Max, Min, Out, Param, Parameters, Sites,
+    Sum, Table, Total, Uniform,
 };
 pub use site::{Readable, Site};
 pub(crate) use slots::{Accumulator, Binder, Neighbours, Place, Role, Signature, Slot};

@@ -3,7 +3,6 @@
 //! Sites whose neighbours lie at the same distances share a class, so the table costs one word a
 //! site however many points the stencil has. The host derives from it a word for each step.
 
-use std::hash::Hash;
 use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
 use std::sync::Arc;
 
@@ -12,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::Signature;
 use crate::array::{ROW_BYTES, RawArray, View, position, row_sites};
+use crate::dictionary::Dictionary;
 use crate::lanes::MAX_LANES;
 use crate::{Context, Error, LatticeArray, Primitive, Result};
 
@@ -100,33 +100,6 @@ impl NeighbourMap {
 
     pub(super) fn step_table(&self, lanes: usize) -> Result<&StepTable> {
         self.step_tables[lanes.ilog2() as usize].get_or_try_init(|| StepTable::new(self, lanes))
-    }
-}
-
-/// Distinct runs of equal length, laid end to end.
-#[derive(Default)]
-struct Dictionary<T> {
-    entries: Vec<T>,
-    starts: FxHashMap<Vec<T>, u32>,
-    last: usize,
-}
-
-impl<T: Copy + Eq + Hash> Dictionary<T> {
-    #[inline]
-    fn start_of(&mut self, run: &[T]) -> Result<u32> {
-        if !self.entries[self.last..].starts_with(run) {
-            self.last = self.starts.get(run).map_or(self.entries.len(), |&start| start as usize);
-        }
-        if self.last == self.entries.len() {
-            Error::check_limit(
-                "the size of a stencil's table",
-                self.last as u128,
-                i32::MAX as u128,
-            )?;
-            self.entries.extend_from_slice(run);
-            self.starts.insert(run.to_vec(), self.last as u32);
-        }
-        Ok(self.last as u32)
     }
 }
 

@@ -33,7 +33,7 @@ fn vectorised<R: Real>(
         let results = fast(f64x2::from(arguments)).to_array();
         for (lane, result) in pair.iter_mut().zip(results) {
             // Beside a zero of the sine or cosine, too few digits survive the range reduction.
- let is_accurate = accurate.contains(&lane.cast()) && result.abs() > 1e-10;
+            let is_accurate = accurate.contains(&lane.cast()) && result.abs() > 1e-10;
             *lane = if is_accurate { result.cast() } else { function.apply(*lane) };
         }
     }

@@ -46,7 +46,9 @@ impl Place {
         } else {
             position::<P>(self.site, self.components) + (self.first + component) * row_sites::<P>()
         };
-        std::ptr::with_exposed_provenance_mut::<P>(self.slot.address).wrapping_add(offset).cast()
+        std::ptr::with_exposed_provenance_mut(
+            self.slot.address.wrapping_add(offset * size_of::<P>()),
+        )
     }
 
     /// # Safety

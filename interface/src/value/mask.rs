@@ -13,6 +13,12 @@ use crate::{Lanes, Primitive, Tensor};
 pub struct Mask<L: Lanes>(Bits, PhantomData<L>);
 
 impl<L: Lanes> Mask<L> {
+    /// The mask of host lanes with these bits.
+    #[inline(always)]
+    pub(crate) fn from_bits(bits: Bits) -> Self {
+        Self(bits, PhantomData)
+    }
+
     /// `yes` where the condition holds, and `no` elsewhere. Both are computed, but a NaN in the
     /// one that is not chosen does no harm.
     #[inline(always)]

@@ -1,63 +1,54 @@
-//! The `sparse` group. Rows differ in length, so a product has a host form and a device form.
+//! The `sparse` group. Rows differ in length, so each format has a host form and a device form of
+//! its product.
 
 mod csr;
-mod device;
-mod host;
+mod product;
+mod sliced;
 
 use super::Routine;
 use super::signatures::{Apply, Quadratic};
-use crate::{Context, DeviceScalar, Error, Layout, ReadAccess, Result, Scalar, WriteAccess};
+use crate::{Context, Error, Result, Scalar};
 pub use csr::Csr;
+use product::{Multiply, Product};
+pub use sliced::Sliced;
 
 /// Sparse matrix products, on plain arrays.
 #[derive(Clone, Copy)]
 pub struct Sparse<'c>(pub(super) &'c Context);
 
+/// One rank's matrix in some storage format.
+pub trait Format<T: Scalar>: Multiply<T> + 'static {
+    /// The number of rows.
+    fn rows(&self) -> usize;
+
+    /// The number of columns.
+    fn columns(&self) -> usize;
+
+    /// The bytes that a product reads of it.
+    fn bytes(&self) -> usize;
+
+    /// Brings it to `context` ahead of its first product there.
+    fn prefetch(&self, context: &Context) -> Result<()>;
+}
+
 impl Sparse<'_> {
     /// y = α·A·x + β·y.
-    pub fn csr_apply<T: Scalar>(self) -> Routine<Apply<T, Csr<T>>> {
-        Routine::resolve::<T>(self.0, "sparse.csr_apply", |context, alpha, a, x, beta, y| {
-            Product { alpha, a, x, beta, form: None }.run(context, y)
+    pub fn apply<T: Scalar, A: Format<T>>(self) -> Routine<Apply<T, A>> {
+        Routine::resolve::<T>(self.0, "sparse.apply", |context, alpha, a, x, beta, y| {
+            Product::run(context, alpha, a, x, beta, y, None)
         })
     }
 
     /// y = A·x and form = Re xᴴy, in one pass over a square matrix.
-    pub fn csr_quadratic<T: Scalar>(self) -> Routine<Quadratic<T, Csr<T>, T::Real>> {
-        Routine::resolve::<T>(self.0, "sparse.csr_quadratic", |context, a, x, y, form| {
+    pub fn quadratic<T: Scalar, A: Format<T>>(self) -> Routine<Quadratic<T, A, T::Real>> {
+        Routine::resolve::<T>(self.0, "sparse.quadratic", |context, a: &A, x, y, form| {
             if a.rows() != a.columns() {
                 return Err(Error::shape(
                     "a square matrix",
                     format_args!("{} × {}", a.rows(), a.columns()),
                 ));
             }
-            Product { alpha: T::one(), a, x, beta: T::zero(), form: Some(form) }.run(context, y)
+            Product::run(context, T::one(), a, x, T::zero(), y, Some(form))
         })
-    }
-}
-
-/// The inputs of y = α·A·x + β·y, and where Re xᴴy goes if it is wanted.
-struct Product<'a, T: Scalar> {
-    alpha: T,
-    a: &'a Csr<T>,
-    x: &'a ReadAccess<'a, T>,
-    beta: T,
-    form: Option<DeviceScalar<'a, T::Real>>,
-}
-
-impl<T: Scalar> Product<'_, T> {
-    fn run(self, context: &Context, y: &mut WriteAccess<'_, T>) -> Result<()> {
-        let (rows, columns) = (self.a.rows(), self.a.columns());
-        for (name, len, found) in [("x", columns, self.x.layout()), ("y", rows, y.layout())] {
-            if found != (Layout::Plain { len }) {
-                return Err(Error::shape(
-                    format_args!("{name} of length {len} for a {rows} × {columns} matrix"),
-                    found,
-                ));
-            }
-        }
-        if !self.beta.is_zero() {
-            y.array_mut().raw().fetch(context)?;
-        }
-        if context.is_host() { host::run(self, context, y) } else { device::run(self, context, y) }
     }
 }

@@ -2,14 +2,14 @@
   // row lengths do not matter to the loads, and then a team of threads sums each row.
   SHARED(REAL, products, PARTS * TILE_ENTRIES);
   for (u64 tile = BLOCK; tile < tile_count; tile += BLOCKS) {
-    const u32 first_row = tiles[2 * tile], rows = tiles[2 * tile + 2] - first_row;
-    const u32 first = tiles[2 * tile + 1], last = tiles[2 * tile + 3];
+    const u32 first_row = tiles[3 * tile], rows = tiles[3 * tile + 3] - first_row;
+    const u32 first = tiles[3 * tile + 1], last = tiles[3 * tile + 4];
     u32 shift = 0;
     while ((rows << (shift + 1)) <= THREADS) shift++;
     const u32 team = 1U << shift, member = THREAD & (team - 1);
     const bool has_row = (THREAD >> shift) < rows;
-    const u64 row = first_row + (has_row ? THREAD >> shift : 0);
-    const u32 begin = offsets[row], end = has_row ? offsets[row + 1] : begin;
+    const u64 own = has_row ? THREAD >> shift : 0, row = tiles[3 * tile + 2] + own;
+    const u32 begin = offsets[first_row + own], end = has_row ? offsets[first_row + own + 1] : begin;
     REAL re = 0, im = 0;
 
     // Only a single long row goes round more than once.
@@ -48,21 +48,5 @@
       BARRIER;
     }
 
-    if (has_row && member == 0) {
-#if WITH_FORM && PARTS == 1
-      y[row] = re;
-      form += x[row] * re;
-#elif WITH_FORM
-      y[2 * row] = re;
-      y[2 * row + 1] = im;
-      form += x[2 * row] * re + x[2 * row + 1] * im;
-#elif PARTS == 1
-      y[row] = beta_re == 0 ? alpha_re * re : alpha_re * re + beta_re * y[row];
-#else
-      const bool keeps = beta_re != 0 || beta_im != 0;
-      const REAL old_re = keeps ? y[2 * row] : 0, old_im = keeps ? y[2 * row + 1] : 0;
-      y[2 * row] = alpha_re * re - alpha_im * im + (beta_re * old_re - beta_im * old_im);
-      y[2 * row + 1] = alpha_re * im + alpha_im * re + (beta_re * old_im + beta_im * old_re);
-#endif
-    }
+    if (has_row && member == 0) FINISH_ROW
   }
