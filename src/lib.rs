@@ -24,18 +24,21 @@
 //! | add a kind of context | [`backend`] |
 
 mod contexts;
+#[cfg(feature = "cust")]
+pub mod cust;
 mod distributed;
 pub mod expression;
 mod matrix;
 mod operator;
 mod solver;
 mod stencil;
+pub mod timers;
 
 pub use contexts::{Contexts, Device, devices};
 pub use distributed::{Distributed, Field, FieldSites, FieldSitesMut, Stencilled, Vector};
 pub use matrix::SparseMatrix;
 pub use operator::{Diagonal, Operator};
-pub use relama_cuda::{CudaOptions, Nvrtc};
+pub use relama_cuda::{Cuda, CudaOptions, Nvrtc};
 pub use relama_distribution::{Communicator, Distribution, Geometry, Lattice, LatticeStencil};
 pub use relama_host::HostOptions;
 pub use relama_interface::*;
@@ -61,4 +64,19 @@ pub mod prelude {
         Kernel, Lanes, Lattice, LatticeArray, LatticeStencil, Matrix, Operator, Real, Scalar, Site,
         SiteVector, SparseMatrix, StencilOperator, T, Tensor, Value, Vector, X, Y, Z,
     };
+}
+
+/// The Rust blocks of these pages run as doctests.
+#[cfg(doctest)]
+mod pages {
+    #[doc = include_str!("../tests/misuse.md")]
+    struct Misuse;
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/arrays.md")]
+    struct Arrays;
+    #[doc = include_str!("../docs/kernels.md")]
+    struct Kernels;
+    #[doc = include_str!("../docs/solvers.md")]
+    struct Solvers;
 }

@@ -21,6 +21,21 @@ impl<T: Element> Vector<T> {
         Self::from_array(&distribution, LatticeArray::from_slice(values, context)?, context)
     }
 
+    /// The vector whose host copy is this `Vec`, which [`into_vec`](Self::into_vec) gives back.
+    pub fn from_vec(
+        values: Vec<T>,
+        communicator: &Communicator,
+        context: &Context,
+    ) -> Result<Self> {
+        let distribution = Distribution::block(values.len() as u64, communicator)?;
+        Self::from_array(&distribution, LatticeArray::from_vec(values, context)?, context)
+    }
+
+    /// This rank's elements.
+    pub fn into_vec(self) -> Result<Vec<T>> {
+        self.array.into_vec()
+    }
+
     /// The vector whose element `i` is `element(i)`, computed on the host's threads.
     pub fn from_fn(
         distribution: &Distribution,

@@ -101,13 +101,16 @@ impl<'a, T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry> Cg
     }
 }
 
+/// A preconditioner M, and room for z = M·r.
+type Preconditioning<'a, S, G> = (&'a dyn Operator<S, G>, Distributed<S, G>);
+
 /// The state of one solve.
 struct Iteration<'a, S: Tensor, G> {
     a: &'a dyn Operator<S, G>,
     /// A preconditioner that the steps apply themselves.
     factors: Option<&'a Distributed<S, G>>,
-    /// Any other, with room for z = M·r.
-    general: Option<(&'a dyn Operator<S, G>, Distributed<S, G>)>,
+    /// Any other.
+    general: Option<Preconditioning<'a, S, G>>,
     p: Distributed<S, G>,
     q: Distributed<S, G>,
     /// A ring of rᴴr, rᴴz and pᴴq for the last iterations.

@@ -2,53 +2,12 @@
 
 use std::sync::Mutex;
 
-use relama::backend::{Backend, Memory};
+use relama::groups::together;
 use relama::prelude::*;
 use relama::{Error, Fallback, FallbackPolicy, Layout, Result};
 
 use crate::harness::{WORLD, assert_refused, devices, on_every_context};
-
-/// A backend with memory and nothing else.
-struct Shelf;
-
-struct ShelfMemory(Vec<u8>);
-
-impl Backend for Shelf {
-    fn name(&self) -> String {
-        "shelf".into()
-    }
-
-    fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
-        Ok(Box::new(ShelfMemory(vec![0; bytes])))
-    }
-}
-
-impl Memory for ShelfMemory {
-    fn address(&self) -> usize {
-        self.0.as_ptr().addr()
-    }
-
-    fn upload(&mut self, bytes: &[u8]) -> Result<()> {
-        self.0[..bytes.len()].copy_from_slice(bytes);
-        Ok(())
-    }
-
-    fn download(&self, bytes: &mut [u8]) -> Result<()> {
-        bytes.copy_from_slice(&self.0[..bytes.len()]);
-        Ok(())
-    }
-}
-
-fn shelf() -> Context {
-    let shelf = Context::from_backend(Shelf, &Context::host().unwrap()).unwrap();
-    shelf.set_fallback_policy(FallbackPolicy::Allow);
-    shelf
-}
-
-fn transfers(context: &Context) -> (u64, u64) {
-    let statistics = context.statistics();
-    (statistics.uploads.count, statistics.downloads.count)
-}
+use crate::shelf::{shelf, transfers};
 
 #[test]
 fn data_moves_only_when_it_must() -> Result<()> {
@@ -167,6 +126,25 @@ fn an_installed_routine_takes_its_slot_and_no_other() -> Result<()> {
     assert_eq!(*CALLED_ON.lock().unwrap(), ["shelf"]);
     assert!(shelf.statistics().fallbacks.is_empty());
     assert!(!blas1.nrm2::<f32>().is_native() && !blas1.asum::<f64>().is_native());
+    Ok(())
+}
+
+#[test]
+fn routines_that_are_resolved_together_run_in_one_place() -> Result<()> {
+    let shelf = shelf();
+    let blas1 = shelf.interface().blas1;
+    blas1.nrm2::<f64>().install(|_, _| Ok(-1.0));
+    blas1.asum::<f64>().install(|_, _| Ok(-2.0));
+    let mut x = LatticeArray::from_slice(&[3.0, 4.0], &shelf)?;
+
+    let (nrm2, asum) = together((blas1.nrm2::<f64>(), blas1.asum::<f64>()));
+    let access = nrm2.read(&x)?;
+    assert_eq!((nrm2.call(&access)?, asum.call(&access)?), (-1.0, -2.0));
+
+    let (nrm2, scal) = together((nrm2, blas1.scal::<f64>()));
+    scal.call(2.0, &mut nrm2.write(&mut x)?)?;
+    assert_eq!(nrm2.call(&scal.read(&x)?)?, 10.0);
+    assert_eq!(shelf.statistics().fallbacks["blas1.nrm2<f64>"].calls, 1);
     Ok(())
 }
 

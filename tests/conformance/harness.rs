@@ -24,7 +24,7 @@ pub fn available<T>(what: &str, found: Result<T, impl Display>) -> Option<T> {
         assert!(required.split(',').all(|name| name != what), "{what} is required, but {why}");
         if REPORTED.lock().unwrap().insert(what.into()) {
             // Unlike `eprintln!`, this gets past the test runner's capture.
-            writeln!(std::io::stderr(), "\nSKIPPED everything that needs {what}: {why}").unwrap();
+            let _ = writeln!(std::io::stderr(), "\nSKIPPED everything that needs {what}: {why}");
         }
     };
     found.map_err(report).ok()

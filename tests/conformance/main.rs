@@ -2,7 +2,9 @@
 //! with fallback denied, and compares with plain scalar code.
 
 mod arrays;
+mod asynchronous;
 mod blas;
+mod borrowed;
 mod cg;
 mod corpus;
 mod cuda;
@@ -14,5 +16,7 @@ mod integers;
 mod kernels;
 mod lattice;
 mod reference;
+mod shelf;
 mod sparse;
 mod tensors;
+mod timers;

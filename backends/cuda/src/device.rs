@@ -1,4 +1,4 @@
-//! One GPU: its driver context, a stream and a memory pool.
+//! One GPU: its driver context, its streams and a memory pool.
 
 use std::sync::Arc;
 
@@ -16,7 +16,11 @@ pub(crate) struct Device {
     pub multiprocessors: u32,
     /// `None` on the few devices that have no pools.
     pub pool: Option<sys::CUmemoryPool>,
-    stream: Arc<CudaStream>,
+    /// Kernels, and the copies that the host waits for.
+    pub stream: Arc<CudaStream>,
+    /// Prefetches in each direction, which run beside kernels and each other.
+    pub uploads: Arc<CudaStream>,
+    pub downloads: Arc<CudaStream>,
 }
 
 // SAFETY: the driver's handles may be used from any thread, once the context is current there.
@@ -81,6 +85,8 @@ impl Device {
             architecture: (10 * major + minor) as u32,
             multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             stream: context.new_stream()?,
+            uploads: context.new_stream()?,
+            downloads: context.new_stream()?,
             pool: has_pools.then(|| new_pool(index)).transpose()?,
         })
     }

@@ -29,8 +29,8 @@ impl Kernel {
     pub fn load(device: &Arc<Device>, program: &Program, binary: &[u8]) -> Result<Self> {
         let name = CString::new(program.name()).expect("a program's name is an identifier");
         let (mut module, threads) = (null_mut(), program.threads());
-        // SAFETY: the binary is a whole image, and the pointer is to a local.
         device.call("load a kernel", |_| {
+            // SAFETY: the binary is a whole image, and the pointer is to a local.
             unsafe { sys::cuModuleLoadData(&mut module, binary.as_ptr().cast()) }.result()
         })?;
         let mut kernel = Self {

@@ -3,12 +3,13 @@
 
 mod compile;
 mod device;
+mod event;
 mod kernel;
 mod memory;
 
 use std::sync::Arc;
 
-use relama_interface::backend::{Backend, Compiler, DiskCache, Executable, Memory, Program};
+use relama_interface::backend::{Backend, Compiler, DiskCache, Event, Executable, Memory, Program};
 use relama_interface::{Context, Result};
 
 pub use compile::Nvrtc;
@@ -48,6 +49,16 @@ pub struct Cuda {
     cache: DiskCache,
 }
 
+impl Cuda {
+    /// The `CUstream` in which the context queues its kernels. Work of your own that is queued
+    /// there keeps its order with them.
+    ///
+    /// This also makes the device's primary context current on the calling thread.
+    pub fn stream(&self) -> Result<*mut std::ffi::c_void> {
+        self.device.call("become current", |stream| Ok(stream.cast()))
+    }
+}
+
 impl Backend for Cuda {
     fn name(&self) -> String {
         self.device.name.clone()
@@ -55,6 +66,16 @@ impl Backend for Cuda {
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
         Ok(Box::new(memory::DeviceMemory::zeros(&self.device, bytes)?))
+    }
+
+    unsafe fn wrap(&self, address: usize, bytes: usize) -> Result<Box<dyn Memory>> {
+        // SAFETY: the caller's promise.
+        Ok(Box::new(unsafe { memory::DeviceMemory::borrowed(&self.device, address, bytes) }))
+    }
+
+    fn record(&self) -> Result<Option<Box<dyn Event>>> {
+        let end = self.device.call("record an event", |_| self.device.stream.record_event(None))?;
+        Ok(Some(Box::new(event::CudaEvent { end, device: self.device.clone() })))
     }
 
     fn compiler(&self) -> Option<&dyn Compiler> {

@@ -2,15 +2,23 @@
 
 use std::sync::Arc;
 
+use cudarc::driver::CudaStream;
 use cudarc::driver::sys::{self, CUdeviceptr, CUresult};
-use relama_interface::backend::Memory;
+use relama_interface::backend::{Event, Memory};
 use relama_interface::{Error, Result};
 
 use crate::device::Device;
+use crate::event::CudaEvent;
+
+/// Smaller copies take less time than pinning does.
+const WORTH_PINNING: usize = 256 << 10;
 
 pub(crate) struct DeviceMemory {
     pointer: CUdeviceptr,
     bytes: usize,
+    is_owned: bool,
+    /// The host copy, once it has been pinned for prefetches.
+    pinned: Option<usize>,
     device: Arc<Device>,
 }
 
@@ -34,12 +42,56 @@ impl DeviceMemory {
         if is_refused {
             return Err(Error::OutOfMemory { context: device.name.clone(), bytes: bytes as u128 });
         }
-        let memory = Self { pointer, bytes, device: device.clone() };
-        // SAFETY: the allocation has this size.
+        let memory = Self { pointer, bytes, is_owned: true, pinned: None, device: device.clone() };
         device.call("clear memory", |stream| {
+            // SAFETY: the allocation has this size.
             unsafe { sys::cuMemsetD8Async(pointer, 0, bytes, stream) }.result()
         })?;
         Ok(memory)
+    }
+
+    /// # Safety
+    /// As for [`Backend::wrap`](relama_interface::backend::Backend::wrap).
+    pub unsafe fn borrowed(device: &Arc<Device>, address: usize, bytes: usize) -> Self {
+        Self {
+            pointer: address as CUdeviceptr,
+            bytes,
+            is_owned: false,
+            pinned: None,
+            device: device.clone(),
+        }
+    }
+
+    /// Queues `copy` on a stream of its own, behind the kernels so far and beside later ones.
+    ///
+    /// # Safety
+    /// `host` stays allocated for as long as this memory lives.
+    unsafe fn prefetch(
+        &mut self,
+        host: *const [u8],
+        stream: &CudaStream,
+        copy: impl FnOnce(sys::CUstream) -> CUresult,
+    ) -> Result<Option<Box<dyn Event>>> {
+        assert!(host.len() <= self.bytes);
+        let end = self.device.call("start a prefetch", |_| {
+            // Memory that cannot be pinned is still copied, though the call may then wait.
+            if self.pinned.is_none() && host.len() >= WORTH_PINNING {
+                // SAFETY: the caller's promise; it is unpinned when this memory is dropped.
+                let outcome = unsafe {
+                    sys::cuMemHostRegister_v2(
+                        host.cast_mut().cast(),
+                        host.len(),
+                        sys::CU_MEMHOSTREGISTER_PORTABLE,
+                    )
+                };
+                self.pinned = outcome.result().ok().map(|()| host.expose_provenance());
+            }
+            stream.wait(&self.device.stream.record_event(None)?)?;
+            copy(stream.cu_stream()).result()?;
+            // Without an event to wait for, the copy must not outlive this call.
+            stream.record_event(None).or_else(|error| stream.synchronize().and(Err(error)))
+        })?;
+        Ok(Some(Box::new(CudaEvent { end, device: self.device.clone() })))
     }
 }
 
@@ -67,6 +119,26 @@ impl Memory for DeviceMemory {
             sys::cuStreamSynchronize(stream).result()
         })
     }
+
+    unsafe fn start_upload(&mut self, host: *const [u8]) -> Result<Option<Box<dyn Event>>> {
+        let (pointer, stream) = (self.pointer, self.device.uploads.clone());
+        // SAFETY: both sides have that many bytes, and the caller keeps the host's until the end.
+        unsafe {
+            self.prefetch(host, &stream, |stream| {
+                sys::cuMemcpyHtoDAsync_v2(pointer, host.cast(), host.len(), stream)
+            })
+        }
+    }
+
+    unsafe fn start_download(&mut self, host: *mut [u8]) -> Result<Option<Box<dyn Event>>> {
+        let (pointer, stream) = (self.pointer, self.device.downloads.clone());
+        // SAFETY: as for an upload.
+        unsafe {
+            self.prefetch(host, &stream, |stream| {
+                sys::cuMemcpyDtoHAsync_v2(host.cast(), pointer, host.len(), stream)
+            })
+        }
+    }
 }
 
 impl Drop for DeviceMemory {
@@ -74,7 +146,12 @@ impl Drop for DeviceMemory {
         // A failure here means that the context is lost, which the next call reports.
         // SAFETY: the memory is freed once, after all the work that uses it.
         let _ = self.device.call("free memory", |stream| unsafe {
-            if self.device.pool.is_some() {
+            if let Some(host) = self.pinned {
+                let _ = sys::cuMemHostUnregister(std::ptr::with_exposed_provenance_mut(host));
+            }
+            if !self.is_owned {
+                return Ok(());
+            } else if self.device.pool.is_some() {
                 return sys::cuMemFreeAsync(self.pointer, stream).result();
             }
             sys::cuStreamSynchronize(stream).result()?;

@@ -87,9 +87,7 @@ impl<T: Element> LatticeArray<T> {
             return Self::zeros(0, context);
         }
         // SAFETY: the caller's promise.
-        Ok(Self {
-            raw: unsafe { RawArray::foreign::<T>(address, len, owner, context)? },
-            element: PhantomData,
-        })
+        let raw = unsafe { RawArray::foreign::<T>(address, len, owner, context)? };
+        Ok(Self { raw, element: PhantomData })
     }
 }

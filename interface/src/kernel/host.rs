@@ -119,6 +119,8 @@ pub(super) fn run(
     let (chunks, chunk_sites) = match chunk_cost(total_cost) {
         whole if whole == total_cost => (1, len),
         cost => {
+            // The fence after a streamed chunk takes as long as tens of kilobytes do.
+            let cost = if streams && results == 0 { 8 * cost } else { cost };
             let sites = cost.div_ceil(graph.summary.cost).next_multiple_of(ROW_BYTES);
             (len.div_ceil(sites), sites)
         }

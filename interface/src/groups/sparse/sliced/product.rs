@@ -120,20 +120,19 @@ impl<T: Scalar> Slices<'_, T> {
                 );
                 let uniform =
                     Value::<T, L>::constant(with_exposed_provenance::<T>(values).add(index).read());
-                for step in 0..steps {
+                for (step, old) in sums[..steps].iter_mut().enumerate() {
                     let lane = step * L::LANES;
                     let value = if stride == 0 {
                         uniform
                     } else {
                         L::load::<T>(lanes_at::<T>(values, index + lane))
                     };
-                    let sum =
-                        value.mul_add(L::load::<T>(lanes_at::<T>(x, column + lane)), sums[step]);
+                    let sum = value.mul_add(L::load::<T>(lanes_at::<T>(x, column + lane)), *old);
                     // An absent entry must not meet an infinity in x.
-                    sums[step] = if mask == u32::MAX {
+                    *old = if mask == u32::MAX {
                         sum
                     } else {
-                        Mask::from_bits(mask >> lane).select(sum, sums[step])
+                        Mask::from_bits(mask >> lane).select(sum, *old)
                     };
                 }
             }
