@@ -1,6 +1,8 @@
 //! Opening contexts, and listing them.
 
-use crate::{Context, CudaOptions, Error, HostOptions, Result};
+use std::iter::once_with;
+
+use crate::{Context, CudaOptions, Error, HostOptions, OpenClOptions, Result};
 
 const KINDS: [&str; 4] = ["host", "cuda", "opencl", "sycl"];
 
@@ -13,7 +15,7 @@ pub trait Contexts: Sized {
     /// The NVIDIA GPU with this number.
     fn cuda(device: usize) -> Result<Self>;
 
-    /// The OpenCL device with this number.
+    /// The OpenCL device with this number. GPUs come first.
     fn opencl(device: usize) -> Result<Self>;
 
     /// The SYCL device with this number.
@@ -23,7 +25,8 @@ pub trait Contexts: Sized {
     /// `cuda:1`.
     fn named(name: &str) -> Result<Self>;
 
-    /// The context that `RELAMA_CONTEXT` names; without it a GPU if one works, or else the host.
+    /// The context that `RELAMA_CONTEXT` names; without it the first that works of a CUDA GPU, an
+    /// OpenCL GPU and the host.
     fn best() -> Result<Self>;
 }
 
@@ -36,8 +39,8 @@ impl Contexts for Context {
         CudaOptions::new(device).open(&Self::host()?)
     }
 
-    fn opencl(_device: usize) -> Result<Self> {
-        Err(not_built("opencl"))
+    fn opencl(device: usize) -> Result<Self> {
+        OpenClOptions::new(device).open(&Self::host()?)
     }
 
     fn sycl(_device: usize) -> Result<Self> {
@@ -64,10 +67,12 @@ impl Contexts for Context {
             return Self::named(&name.to_string_lossy());
         }
         let host = Self::host()?;
-        if relama_cuda::device_count().is_ok() {
-            match CudaOptions::new(0).open(&host) {
+        let cuda = || relama_cuda::device_count().is_ok().then(|| CudaOptions::new(0).open(&host));
+        let opencl = || relama_opencl::has_gpu().then(|| OpenClOptions::new(0).open(&host));
+        for gpu in once_with(cuda).chain(once_with(opencl)).flatten() {
+            match gpu {
                 Err(error @ Error::Unavailable { .. }) => {
-                    tracing::warn!("using the host, since {error}")
+                    tracing::warn!("passing over a GPU, since {error}")
                 }
                 opened => return opened,
             }
@@ -94,7 +99,11 @@ pub struct Device {
 /// Every context of this machine, and one entry for each kind that it lacks.
 pub fn devices() -> Vec<Device> {
     let ids = KINDS.into_iter().flat_map(|kind| {
-        let count = if kind == "cuda" { relama_cuda::device_count().ok() } else { None };
+        let count = match kind {
+            "cuda" => relama_cuda::device_count().ok(),
+            "opencl" => relama_opencl::device_count().ok(),
+            _ => None,
+        };
         count.map_or(vec![kind.to_string()], |count| {
             (0..count).map(|device| format!("{kind}:{device}")).collect()
         })

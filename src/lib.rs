@@ -43,6 +43,7 @@ pub use relama_distribution::{Communicator, Distribution, Geometry, Lattice, Lat
 pub use relama_host::HostOptions;
 pub use relama_interface::*;
 pub use relama_io as io;
+pub use relama_opencl::{DeviceLimits, OpenCl, OpenClCompiler, OpenClOptions};
 pub use solver::{Cg, Jacobi, Progress};
 pub use stencil::StencilOperator;
 

@@ -36,8 +36,10 @@ pub fn host(threads: usize, isa: Isa) -> Context {
 
 /// A new context on each device.
 pub fn devices() -> Vec<Context> {
-    let devices: Vec<_> =
-        ["cuda"].into_iter().filter_map(|kind| available(kind, Context::named(kind))).collect();
+    let devices: Vec<_> = ["cuda", "opencl"]
+        .into_iter()
+        .filter_map(|kind| available(kind, Context::named(kind)))
+        .collect();
     devices.iter().for_each(|device| device.set_fallback_policy(FallbackPolicy::Deny));
     devices
 }
