@@ -20,14 +20,18 @@
 //! | compute with [`Vector`]s and [`Field`]s | [`expression`] |
 //! | write a kernel by hand | [`kernel`], [`Value`] |
 //! | solve a system | [`Cg`], [`Operator`], [`SparseMatrix`], [`StencilOperator`] |
+//! | multiply and factorise dense matrices | [`DenseMatrix`] |
 //! | work on one rank's arrays, as in LAMA | [`LatticeArray`], [`Interface`] |
 //! | add a kind of context | [`backend`] |
 
 mod contexts;
 #[cfg(feature = "cust")]
 pub mod cust;
+mod dense;
 mod distributed;
 pub mod expression;
+#[cfg(any(feature = "faer", feature = "ndarray"))]
+pub mod interop;
 mod matrix;
 mod operator;
 mod solver;
@@ -35,6 +39,7 @@ mod stencil;
 pub mod timers;
 
 pub use contexts::{Contexts, Device, devices};
+pub use dense::{DenseMatrix, DenseView, Lu};
 pub use distributed::{Distributed, Field, FieldSites, FieldSitesMut, Stencilled, Vector};
 pub use matrix::SparseMatrix;
 pub use operator::{Diagonal, Operator};
@@ -61,9 +66,10 @@ pub mod prelude {
     pub use crate::expression::Expression;
     pub use crate::kernel::{Around, In, InOut, Max, Min, Out, Param, Sum, Table, Uniform};
     pub use crate::{
-        Cg, Communicator, Complex, Context, Contexts, DeviceScalars, Distribution, Field, Jacobi,
-        Kernel, Lanes, Lattice, LatticeArray, LatticeStencil, Matrix, Operator, Real, Scalar, Site,
-        SiteVector, SparseMatrix, StencilOperator, T, Tensor, Value, Vector, X, Y, Z,
+        Cg, Communicator, Complex, Context, Contexts, DenseMatrix, DeviceScalars, Distribution,
+        Field, Jacobi, Kernel, Lanes, Lattice, LatticeArray, LatticeStencil, Matrix, Operator,
+        Real, Scalar, Site, SiteVector, SparseMatrix, StencilOperator, T, Tensor, Value, Vector, X,
+        Y, Z,
     };
 }
 
@@ -76,6 +82,9 @@ mod pages {
     struct Readme;
     #[doc = include_str!("../docs/arrays.md")]
     struct Arrays;
+    #[cfg(feature = "ndarray")]
+    #[doc = include_str!("../docs/dense.md")]
+    struct Dense;
     #[doc = include_str!("../docs/kernels.md")]
     struct Kernels;
     #[doc = include_str!("../docs/solvers.md")]

@@ -2,10 +2,11 @@
 //! result. Arguments name the sections to run; `RELAMA_CONTEXT` chooses the context.
 //!
 //! ```sh
-//! cargo bench --bench compare -- streams tensors cg overheads
+//! cargo bench --bench compare -- streams tensors cg dense overheads
 //! ```
 
 mod cg;
+mod dense;
 mod overheads;
 mod streams;
 mod tensors;
@@ -16,10 +17,11 @@ use relama::prelude::*;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Context, &Communicator) -> Result;
 
-const SECTIONS: [(&str, Section); 4] = [
+const SECTIONS: [(&str, Section); 5] = [
     ("streams", streams::run),
     ("tensors", tensors::run),
     ("cg", cg::run),
+    ("dense", dense::run),
     ("overheads", overheads::run),
 ];
 

@@ -121,6 +121,13 @@ pub enum Error {
         row: u64,
     },
 
+    /// A dense matrix has no inverse, to working precision.
+    #[error("the matrix is singular: pivot {pivot} (counted from 0) is zero, to working precision")]
+    Singular {
+        /// The first such pivot.
+        pivot: usize,
+    },
+
     /// A solver stopped before the true residual met its tolerance.
     #[error("not converged: {0}")]
     NotConverged(Report),

@@ -1,6 +1,7 @@
 //! The CUDA context of relama. The driver and NVRTC are loaded at run time, so a program that has
 //! this crate builds and starts without either.
 
+mod blas;
 mod compile;
 mod device;
 mod event;
@@ -9,7 +10,9 @@ mod memory;
 
 use std::sync::Arc;
 
-use relama_interface::backend::{Backend, Compiler, DiskCache, Event, Executable, Memory, Program};
+use relama_interface::backend::{
+    Backend, Compiler, DeviceGemm, DiskCache, Event, Executable, Memory, Program,
+};
 use relama_interface::{Context, Result};
 
 pub use compile::Nvrtc;
@@ -33,7 +36,8 @@ impl CudaOptions {
     /// Starts a context with a stream and a memory pool of its own. `host` takes its fallbacks.
     pub fn open(self, host: &Context) -> Result<Context> {
         let device = Arc::new(Device::open(self.device)?);
-        Context::from_backend(Cuda { device, nvrtc: Nvrtc::load()?, cache: self.cache }, host)
+        let (blas, nvrtc) = (blas::Blas::default(), Nvrtc::load()?);
+        Context::from_backend(Cuda { blas, device, nvrtc, cache: self.cache }, host)
     }
 }
 
@@ -44,6 +48,7 @@ pub fn device_count() -> Result<usize> {
 
 /// The backend of a CUDA context, which [`Context::backend_as`] gives.
 pub struct Cuda {
+    blas: blas::Blas,
     device: Arc<Device>,
     nvrtc: Nvrtc,
     cache: DiskCache,
@@ -80,6 +85,11 @@ impl Backend for Cuda {
 
     fn compiler(&self) -> Option<&dyn Compiler> {
         Some(self)
+    }
+
+    unsafe fn gemm(&self, product: &DeviceGemm) -> Result<bool> {
+        // SAFETY: the caller's promise.
+        unsafe { self.cublas_gemm(product) }
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -5,6 +5,7 @@ mod borrowed;
 mod copies;
 mod foreign;
 mod layout;
+mod owned;
 mod scalars;
 mod sites;
 mod view;

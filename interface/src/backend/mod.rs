@@ -8,6 +8,7 @@ mod disk_cache;
 
 use std::any::Any;
 
+pub use crate::groups::dense::{Block, DeviceGemm};
 pub use crate::source::{Dialect, Program};
 use crate::{Error, Isa, PrimitiveType, Result};
 pub use disk_cache::DiskCache;
@@ -34,6 +35,15 @@ pub trait Backend: Any + Send + Sync {
     /// What turns generated source into something that runs, if the backend has it.
     fn compiler(&self) -> Option<&dyn Compiler> {
         None
+    }
+
+    /// Queues a matrix product in a vendor's library, or gives `false` to leave it to the shared
+    /// kernel. Unlike a routine in the `gemm` slot, it serves the triangular solves too.
+    ///
+    /// # Safety
+    /// The blocks lie in this backend's memory, their sizes agree, and C lies apart from A and B.
+    unsafe fn gemm(&self, _product: &DeviceGemm) -> Result<bool> {
+        Ok(false)
     }
 
     /// Waits for all the work that has been queued.

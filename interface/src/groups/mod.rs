@@ -4,6 +4,9 @@
 //! layouts, and never see padding.
 
 mod blas1;
+mod blas2;
+mod blas3;
+pub(crate) mod dense;
 mod elementwise;
 mod routine;
 pub mod signatures;
@@ -14,6 +17,9 @@ mod utils;
 
 use crate::Context;
 pub use blas1::Blas1;
+pub use blas2::Blas2;
+pub use blas3::Blas3;
+pub use dense::{Dimensions, Op, Operand, Side, Triangle};
 pub(crate) use routine::Overrides;
 pub use routine::Routine;
 pub use sparse::{Csr, Format, Sliced, Sparse};
@@ -27,6 +33,10 @@ pub use utils::Utils;
 pub struct Interface<'c> {
     /// Vector operations.
     pub blas1: Blas1<'c>,
+    /// Dense matrix-vector products and sums of matrices.
+    pub blas2: Blas2<'c>,
+    /// Dense matrix products, solves and factorisations.
+    pub blas3: Blas3<'c>,
     /// Elementwise operations and reductions.
     pub utils: Utils<'c>,
     /// Weighted sums over neighbours.
@@ -40,6 +50,8 @@ impl<'c> Interface<'c> {
     pub(crate) fn new(context: &'c Context) -> Self {
         Self {
             blas1: Blas1(context),
+            blas2: Blas2(context),
+            blas3: Blas3(context),
             utils: Utils(context),
             stencil: Stencil(context),
             sparse: Sparse(context),

@@ -3,6 +3,7 @@
 //! A function's first argument is the context on which it runs, where its guards hold their data.
 
 use super::Routine;
+pub use super::dense::signatures::*;
 use crate::{Context, DeviceScalar, Element, ReadAccess, Result, WriteAccess};
 
 /// Changes one array.

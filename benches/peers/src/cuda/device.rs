@@ -24,7 +24,7 @@ fn common_len(x: &Vector, y: &Vector) -> Fallible<i32> {
 /// Scalars are vectors of one element, so no call waits for the device.
 pub(super) struct Device {
     pub stream: Arc<CudaStream>,
-    blas: CudaBlas,
+    pub blas: CudaBlas,
     /// Without it, cuBLAS puts allocation nodes into a captured graph.
     _workspace: CudaSlice<u8>,
 }

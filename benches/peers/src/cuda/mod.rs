@@ -2,8 +2,10 @@
 
 mod bandwidth;
 mod cg;
+mod dense;
 mod device;
 mod product;
 
 pub use bandwidth::{Bandwidth, bandwidth};
 pub use cg::cg;
+pub use dense::{Dense, dense};
