@@ -85,6 +85,8 @@ mod pages {
     #[cfg(feature = "ndarray")]
     #[doc = include_str!("../docs/dense.md")]
     struct Dense;
+    #[doc = include_str!("../docs/interface.md")]
+    struct Interface;
     #[doc = include_str!("../docs/kernels.md")]
     struct Kernels;
     #[doc = include_str!("../docs/solvers.md")]

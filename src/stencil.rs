@@ -1,14 +1,15 @@
 //! Stencils with constant weights, as operators on fields.
 
-use crate::groups::Weights;
+use crate::groups::{Format, Weights};
 use crate::{
-    Context, DeviceScalar, Diagonal, Field, Lattice, LatticeStencil, Operator, Result, Scalar,
-    Tensor,
+    Context, DeviceScalar, Diagonal, Field, Geometry, Lattice, LatticeStencil, Operator, Result,
+    Scalar, SparseMatrix, Tensor,
 };
 
 /// The operator (Wf)(x) = Σₖ weightₖ · f(x + offsetₖ).
 pub struct StencilOperator<S: Tensor, const D: usize> {
     weights: Weights<S>,
+    stencil: LatticeStencil<D>,
     /// The sum of the weights of the points that lead back to the site.
     centre: S::Element,
     lattice: Lattice<D>,
@@ -33,6 +34,7 @@ impl<T: Scalar, S: Tensor<Element = T>, const D: usize> StencilOperator<S, D> {
                 weights,
                 context,
             )?,
+            stencil: stencil.clone(),
             centre: central.fold(T::zero(), |sum, (_, &weight)| sum + weight),
             lattice: lattice.clone(),
             context: context.clone(),
@@ -62,6 +64,41 @@ impl<T: Scalar, S: Tensor<Element = T>, const D: usize> StencilOperator<S, D> {
         let weights: Vec<_> =
             std::iter::repeat_n(neighbour, 2 * D).chain([centre]).map(T::from_f64).collect();
         Self::new(lattice, &LatticeStencil::nearest_neighbours().with_centre(), &weights, context)
+    }
+
+    /// Wᵀ: the same weights at the opposite offsets.
+    pub fn transpose(&self) -> Result<Self> {
+        self.reflected(|weight| weight)
+    }
+
+    /// Wᴴ: the conjugate weights at the opposite offsets.
+    pub fn adjoint(&self) -> Result<Self> {
+        self.reflected(T::conjugate)
+    }
+
+    fn reflected(&self, change: impl Fn(T) -> T) -> Result<Self> {
+        let extents = self.lattice.extents();
+        // Whole turns round the lattice go first, since the least `isize` has no opposite.
+        let opposite = |offset: &[isize; D]| {
+            std::array::from_fn(|axis| -(offset[axis] % extents[axis] as isize))
+        };
+        let stencil = LatticeStencil::new(self.stencil.offsets().iter().map(opposite));
+        let weights: Vec<_> = self.weights.weights().to_vec()?.into_iter().map(change).collect();
+        Self::new(&self.lattice, &stencil, &weights, &self.context)
+    }
+
+    /// The operator as a matrix. Element e of the [site](Lattice::site) s has the index
+    /// s · `S::ELEMENTS` + e, and points that reach the same site make one entry.
+    pub fn to_matrix(&self) -> Result<SparseMatrix<T>> {
+        let rows = self.weights.to_csr(self.context.host_context())?;
+        SparseMatrix::from_csr(
+            rows.columns() as u64,
+            rows.offsets().as_slice()?,
+            rows.indexes().as_slice()?,
+            rows.values().as_slice()?,
+            self.lattice.communicator(),
+            &self.context,
+        )
     }
 
     /// y = α·W·x + β·y, on the context of y. If β is 0, y is not read.

@@ -2,7 +2,7 @@
 //! result. Arguments name the sections to run; `RELAMA_CONTEXT` chooses the context.
 //!
 //! ```sh
-//! cargo bench --bench compare -- streams tensors cg dense overheads
+//! cargo bench --bench compare -- streams tensors utils cg dense overheads
 //! ```
 
 mod cg;
@@ -11,15 +11,17 @@ mod overheads;
 mod streams;
 mod tensors;
 mod timing;
+mod utils;
 
 use relama::prelude::*;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Context, &Communicator) -> Result;
 
-const SECTIONS: [(&str, Section); 5] = [
+const SECTIONS: [(&str, Section); 6] = [
     ("streams", streams::run),
     ("tensors", tensors::run),
+    ("utils", utils::run),
     ("cg", cg::run),
     ("dense", dense::run),
     ("overheads", overheads::run),

@@ -54,7 +54,7 @@ pub fn layouts() -> impl Iterator<Item = Layout> {
 }
 
 /// An array in one of the [`layouts`] with these elements, and NaN in its padding.
-pub fn array<T: Scalar>(
+pub fn array<T: Element>(
     layout: Layout,
     values: &[T],
     context: &Context,

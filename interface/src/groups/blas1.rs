@@ -3,8 +3,9 @@
 use num_traits::{Float, One, Zero};
 
 use super::Routine;
+use super::elementwise::Order;
 use super::signatures::{Assign, Axpby, Axpy, Dot, Reduce, Swap, WithScalar};
-use crate::array::{Packing, row_sites};
+use crate::array::Packing;
 use crate::kernel::{In, InOut, Max, Min, Out, Param, Sum};
 use crate::{Context, Element, Kernel, Lanes, Primitive, ReadAccess, Result, Scalar, Site, Value};
 
@@ -90,10 +91,9 @@ impl Blas1<'_> {
     #[inline]
     pub fn iamax<T: Scalar>(self) -> Routine<Reduce<T, Option<usize>>> {
         Routine::resolve::<T>(self.0, "blas1.iamax", |context, x| {
-            let (greatest, elements, mut index) =
-                (amax(context, x)?, x.layout().elements() as u64, 0);
+            let (greatest, mut index) = (amax(context, x)?, 0);
             context.elementwise::<T, _, _>(
-                FirstOfMagnitude { elements },
+                FirstOfMagnitude(Order::of::<T>(x.layout())),
                 x.layout(),
                 (x, greatest, &mut index),
             )?;
@@ -238,23 +238,14 @@ impl<T: Scalar, P: Packing> Kernel<(T, P)> for GreatestMagnitude {
 }
 
 #[derive(Clone, PartialEq, Eq)]
-struct FirstOfMagnitude {
-    elements: u64,
-}
+struct FirstOfMagnitude(Order);
 
 impl<T: Scalar, P: Packing> Kernel<(T, P)> for FirstOfMagnitude {
     type Parameters = (In<T, P>, Param<T::Real>, Min<u64>);
 
     #[inline(always)]
     fn site<L: Lanes>(&self, s: &Site<L>, (x, wanted, first): &Self::Parameters) {
-        let mut index = s.index();
-        if self.elements > 1 {
-            // The position is (group · elements + element) · row + lane.
-            let (row, elements) =
-                (Value::constant(row_sites::<T::Real>() as u64), Value::constant(self.elements));
-            let site = index / row / elements * row + index % row;
-            index = site * elements + index / row % elements;
-        }
+        let index = self.0.index(s.index());
         let size = s.get(x).abs();
         s.reduce(
             first,

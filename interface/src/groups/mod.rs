@@ -23,9 +23,9 @@ pub use dense::{Dimensions, Op, Operand, Side, Triangle};
 pub(crate) use routine::Overrides;
 pub use routine::Routine;
 pub use sparse::{Csr, Format, Sliced, Sparse};
-pub use stencil::{Stencil, Weights};
+pub use stencil::{Adjacency, Face, Stencil, Weights};
 pub use together::{Routines, together};
-pub use utils::Utils;
+pub use utils::{Binary, Combiner, Direction, Relation, Section, Unary, Utils};
 
 /// The function groups of one context.
 #[derive(Clone, Copy)]

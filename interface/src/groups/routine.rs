@@ -2,6 +2,7 @@
 
 use std::any::{Any, TypeId};
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::RwLock;
@@ -25,6 +26,8 @@ pub struct Routine<F> {
     native: Option<F>,
     default: F,
     origin: Context,
+    /// Without subtyping, the compiler tells the `call`s apart before it knows the element type.
+    invariant: PhantomData<fn(F) -> F>,
 }
 
 /// A slot's name and the type of its function.
@@ -63,7 +66,14 @@ impl<F: Copy + Send + Sync + 'static> Routine<F> {
         default: F,
     ) -> Self {
         let native = context.overrides().get(name).or(runs_here.then_some(default));
-        Self { name, element: S::Element::NAME, native, default, origin: context.clone() }
+        Self {
+            name,
+            element: S::Element::NAME,
+            native,
+            default,
+            origin: context.clone(),
+            invariant: PhantomData,
+        }
     }
 
     /// Puts `function` in this slot of the context that the routine was taken from. Routines that

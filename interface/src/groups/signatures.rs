@@ -4,6 +4,8 @@
 
 use super::Routine;
 pub use super::dense::signatures::*;
+pub use super::stencil::signatures::*;
+pub use super::utils::signatures::*;
 use crate::{Context, DeviceScalar, Element, ReadAccess, Result, WriteAccess};
 
 /// Changes one array.
@@ -29,12 +31,12 @@ impl<T: Element> Routine<WithScalar<T>> {
 }
 
 /// Overwrites y from x.
-pub type Assign<T> = fn(&Context, &ReadAccess<'_, T>, &mut WriteAccess<'_, T>) -> Result<()>;
+pub type Assign<T, U = T> = fn(&Context, &ReadAccess<'_, T>, &mut WriteAccess<'_, U>) -> Result<()>;
 
-impl<T: Element> Routine<Assign<T>> {
+impl<T: Element, U: Element> Routine<Assign<T, U>> {
     /// Runs the routine.
     #[inline]
-    pub fn call(&self, x: &ReadAccess<'_, T>, y: &mut WriteAccess<'_, T>) -> Result<()> {
+    pub fn call(&self, x: &ReadAccess<'_, T>, y: &mut WriteAccess<'_, U>) -> Result<()> {
         self.invoke(self.check([x.context(), y.context()]), |f, context| f(context, x, y))
     }
 }
@@ -100,12 +102,12 @@ impl<T: Element, R: 'static> Routine<Reduce<T, R>> {
 }
 
 /// Reduces two arrays to a scalar.
-pub type Dot<T> = fn(&Context, &ReadAccess<'_, T>, &ReadAccess<'_, T>) -> Result<T>;
+pub type Dot<T, R = T> = fn(&Context, &ReadAccess<'_, T>, &ReadAccess<'_, T>) -> Result<R>;
 
-impl<T: Element> Routine<Dot<T>> {
+impl<T: Element, R: 'static> Routine<Dot<T, R>> {
     /// Runs the routine.
     #[inline]
-    pub fn call(&self, x: &ReadAccess<'_, T>, y: &ReadAccess<'_, T>) -> Result<T> {
+    pub fn call(&self, x: &ReadAccess<'_, T>, y: &ReadAccess<'_, T>) -> Result<R> {
         self.invoke(self.check([x.context(), y.context()]), |f, context| f(context, x, y))
     }
 }

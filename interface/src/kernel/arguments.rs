@@ -154,6 +154,21 @@ impl<T: Element> Argument<Table<T>> for &LatticeArray<T> {
     }
 }
 
+/// The primitives of an array of any layout, in memory order, as a table.
+pub(crate) struct Stored<'a, T>(pub &'a LatticeArray<T>);
+
+impl<T: Element> Argument<Table<T::Primitive>> for Stored<'_, T> {
+    #[inline]
+    fn declare<'a>(self, bindings: &mut Bindings<'a>) -> Result<()>
+    where
+        Self: 'a,
+    {
+        let last = (self.0.raw().data_bytes / size_of::<T::Primitive>()).saturating_sub(1);
+        bindings.push(Table::<T::Primitive>::SIGNATURE, Data::Table(self.0.raw(), last));
+        Ok(())
+    }
+}
+
 impl<S: Tensor> Argument<Param<S>> for S {
     #[inline]
     fn declare<'a>(self, bindings: &mut Bindings<'a>) -> Result<()>

@@ -29,6 +29,7 @@ mod tuples;
 
 use crate::{Lanes, Result};
 pub use arguments::Argument;
+pub(crate) use arguments::Stored;
 pub use bindings::Bindings;
 pub(crate) use device::DeviceArguments;
 pub(crate) use host::{chunk_cost, with_words};

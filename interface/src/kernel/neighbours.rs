@@ -94,6 +94,14 @@ impl NeighbourMap {
         self.points
     }
 
+    /// On the host, the source of a site's point.
+    pub(crate) fn host_sources(&self) -> Result<impl Fn(usize, usize) -> usize + Sync> {
+        let (classes, offsets) = (self.classes.as_slice()?, self.offsets.as_slice()?);
+        Ok(move |site: usize, point: usize| {
+            site.wrapping_add_signed(offsets[classes[site] as usize + point] as isize)
+        })
+    }
+
     pub(super) fn arrays(&self) -> [&RawArray; 2] {
         [self.classes.raw(), self.offsets.raw()]
     }

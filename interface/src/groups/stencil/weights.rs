@@ -1,22 +1,35 @@
-//! The `stencil` group, and its default routines.
+//! Stencils with one weight for each point.
 
-use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::Routine;
-use super::signatures::{Apply, Quadratic};
-use crate::kernel::{Around, In, InOut, NeighbourMap, Neighbourhood, Out, Param, Sum, Table};
-use crate::{Context, Error, Kernel, Lanes, LatticeArray, ReadAccess, Result, Site, Tensor, Value};
+use once_cell::sync::OnceCell;
 
-/// Weighted sums over the neighbours of each site.
-#[derive(Clone, Copy)]
-pub struct Stencil<'c>(pub(super) &'c Context);
+use super::Adjacency;
+use crate::kernel::{Around, In, InOut, NeighbourMap, Neighbourhood, Out, Param, Sum, Table};
+use crate::{
+    Context, DeviceScalar, Element, Error, Kernel, Lanes, LatticeArray, ReadAccess, Result, Site,
+    Tensor, Value, WriteAccess,
+};
+
+/// A linear map A on arrays of `T`.
+pub(super) trait Product<T: Element>: Send + Sync {
+    /// y = α·A·x + β·y. If β is 0, y is not read.
+    fn apply(
+        &self,
+        context: &Context,
+        alpha: T,
+        x: &ReadAccess<'_, T>,
+        beta: T,
+        y: &mut WriteAccess<'_, T>,
+    ) -> Result<()>;
+}
 
 /// The operator (Wx)(site) = Σₖ weightₖ · x(neighbourₖ(site)), on AoSoA arrays of tensors `S`.
 pub struct Weights<S: Tensor> {
-    map: Arc<NeighbourMap>,
+    adjacency: Adjacency<S>,
     weights: LatticeArray<S::Element>,
-    site: PhantomData<S>,
+    /// The transpose and the adjoint, made when first needed.
+    pub(super) transposes: [OnceCell<Box<dyn Product<S::Element>>>; 2],
 }
 
 impl<S: Tensor> Weights<S> {
@@ -28,12 +41,13 @@ impl<S: Tensor> Weights<S> {
                 weights.len(),
             ));
         }
-        Ok(Self { map, weights: LatticeArray::from_slice(weights, context)?, site: PhantomData })
+        let weights = LatticeArray::from_slice(weights, context)?;
+        Ok(Self { adjacency: Adjacency::new(map), weights, transposes: Default::default() })
     }
 
     /// The neighbours.
     pub fn map(&self) -> &NeighbourMap {
-        &self.map
+        self.adjacency.map()
     }
 
     /// The weights, in the order of the points.
@@ -41,32 +55,42 @@ impl<S: Tensor> Weights<S> {
         &self.weights
     }
 
+    pub(super) fn quadratic(
+        &self,
+        context: &Context,
+        x: &ReadAccess<'_, S::Element>,
+        y: &mut WriteAccess<'_, S::Element>,
+        form: DeviceScalar<'_, S::Primitive>,
+    ) -> Result<()> {
+        context.launch::<S, _>(
+            &QuadraticForm { points: self.map().points() },
+            (self.on(x), x, y, form),
+        )
+    }
+
     fn on<'a>(
         &'a self,
         x: &ReadAccess<'a, S::Element>,
     ) -> (&'a LatticeArray<S::Element>, Neighbourhood<'a, S>) {
-        (&self.weights, Neighbourhood { view: x.array().view(), map: self.map.clone() })
+        (&self.weights, self.adjacency.around(x))
     }
 }
 
-impl Stencil<'_> {
-    /// y = α·W·x + β·y.
-    pub fn apply<S: Tensor>(self) -> Routine<Apply<S::Element, Weights<S>>> {
-        Routine::resolve::<S>(self.0, "stencil.apply", |context, alpha, w, x, beta, y| {
-            let points = w.map.points();
-            if beta == S::Element::zeros() {
-                context.launch::<S, _>(&Overwrite { points }, (alpha, w.on(x), y))
-            } else {
-                context.launch::<S, _>(&Accumulate { points }, (alpha, w.on(x), beta, y))
-            }
-        })
-    }
-
-    /// y = W·x and form = Re xᴴy, in one pass.
-    pub fn quadratic<S: Tensor>(self) -> Routine<Quadratic<S::Element, Weights<S>, S::Primitive>> {
-        Routine::resolve::<S>(self.0, "stencil.quadratic", |context, w, x, y, form| {
-            context.launch::<S, _>(&QuadraticForm { points: w.map.points() }, (w.on(x), x, y, form))
-        })
+impl<T: Element, S: Tensor<Element = T>> Product<T> for Weights<S> {
+    fn apply(
+        &self,
+        context: &Context,
+        alpha: T,
+        x: &ReadAccess<'_, T>,
+        beta: T,
+        y: &mut WriteAccess<'_, T>,
+    ) -> Result<()> {
+        let points = self.map().points();
+        if beta == T::zeros() {
+            context.launch::<S, _>(&Overwrite { points }, (alpha, self.on(x), y))
+        } else {
+            context.launch::<S, _>(&Accumulate { points }, (alpha, self.on(x), beta, y))
+        }
     }
 }
 

@@ -1,0 +1,109 @@
+//! Lists of sites, and their way to and from a contiguous buffer.
+
+use crate::groups::elementwise::Order;
+use crate::groups::utils::{Targets, plain_len, store};
+use crate::groups::{Combiner, Section};
+use crate::kernel::{Out, Stored, Table};
+use crate::{
+    Context, Element, Error, Kernel, Lanes, LatticeArray, Layout, ReadAccess, Result, Site,
+    WriteAccess,
+};
+
+/// Some sites of an array, in any order. They are checked once, here, so packing and unpacking
+/// never wait for a device.
+#[derive(Debug)]
+pub struct Face {
+    sites: LatticeArray<u32>,
+    array_sites: usize,
+    /// A site that is listed more than once.
+    repeated: Option<u32>,
+}
+
+impl Face {
+    /// These sites of an array that has `array_sites`.
+    pub fn new(sites: &[usize], array_sites: usize, context: &Context) -> Result<Self> {
+        Error::check_limit(
+            "the number of sites under a face",
+            array_sites as u128,
+            u32::MAX.into(),
+        )?;
+        if let Some(position) = sites.iter().position(|&site| site >= array_sites) {
+            return Err(Error::invalid(format_args!(
+                "site {}, at position {position} of a face, is outside an array of {array_sites} sites",
+                sites[position]
+            )));
+        }
+        let mut narrow: Vec<_> = sites.iter().map(|&site| site as u32).collect();
+        let sites = LatticeArray::from_slice(&narrow, context)?;
+        narrow.sort_unstable();
+        let repeated = narrow.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| pair[0]);
+        Ok(Self { sites, array_sites, repeated })
+    }
+
+    /// The sites, in the order of the buffer.
+    pub fn sites(&self) -> &LatticeArray<u32> {
+        &self.sites
+    }
+
+    fn check(&self, array: Layout, buffer: Layout) -> Result<()> {
+        if array.sites() != self.array_sites {
+            return Err(Error::shape(
+                format_args!("the face's array of {} sites", self.array_sites),
+                array,
+            ));
+        }
+        let (sites, elements) = (self.sites.len(), array.elements());
+        if Some(plain_len("the buffer", buffer)?) != sites.checked_mul(elements) {
+            return Err(Error::shape(
+                format_args!("a buffer for {sites} sites of {elements} elements"),
+                buffer,
+            ));
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn pack<T: Element>(
+    context: &Context,
+    face: &Face,
+    x: &ReadAccess<'_, T>,
+    buffer: &mut WriteAccess<'_, T>,
+) -> Result<()> {
+    face.check(x.layout(), buffer.layout())?;
+    context.launch::<T, _>(
+        &PackFace(Order::of::<T>(x.layout())),
+        (&face.sites, Stored(x.array()), buffer),
+    )
+}
+
+pub(super) fn unpack<T: Element>(
+    context: &Context,
+    combiner: Combiner,
+    face: &Face,
+    buffer: &ReadAccess<'_, T>,
+    y: &mut WriteAccess<'_, T>,
+) -> Result<()> {
+    face.check(y.layout(), buffer.layout())?;
+    if let Some(site) = face.repeated {
+        return Err(Error::invalid(format_args!(
+            "a face that repeats site {site} cannot be unpacked"
+        )));
+    }
+    let all = Section::leading(face.sites.len());
+    // SAFETY: the sites are distinct and in y, and the buffer has one for each.
+    unsafe { store(context, combiner, (buffer, all), (y, Targets::List(&face.sites))) }
+}
+
+/// Visits the elements of the buffer, and reads an array in this order.
+#[derive(Clone, PartialEq, Eq)]
+struct PackFace(Order);
+
+impl<T: Element> Kernel<T> for PackFace {
+    type Parameters = (Table<u32>, Table<T::Primitive>, Out<T, T::Packing>);
+
+    #[inline(always)]
+    fn site<L: Lanes>(&self, s: &Site<L>, (sites, x, buffer): &Self::Parameters) {
+        let (listed, element) = Order { row: 1, ..self.0 }.locate(s.index());
+        s.set(buffer, self.0.read(s, x, (s.look_up(sites, listed).cast(), element)));
+    }
+}
