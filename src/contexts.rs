@@ -18,7 +18,7 @@ pub trait Contexts: Sized {
     /// The OpenCL device with this number. GPUs come first.
     fn opencl(device: usize) -> Result<Self>;
 
-    /// The SYCL device with this number.
+    /// The SYCL device with this number. It needs the feature `sycl`.
     fn sycl(device: usize) -> Result<Self>;
 
     /// The context called `host`, `cuda`, `opencl` or `sycl`. A device's number may follow, as in
@@ -43,8 +43,18 @@ impl Contexts for Context {
         OpenClOptions::new(device).open(&Self::host()?)
     }
 
+    #[cfg(feature = "sycl")]
+    fn sycl(device: usize) -> Result<Self> {
+        crate::SyclOptions::from_environment(device)?.open(&Self::host()?)
+    }
+
+    #[cfg(not(feature = "sycl"))]
     fn sycl(_device: usize) -> Result<Self> {
-        Err(not_built("sycl"))
+        Err(Error::Unavailable {
+            context: "sycl".into(),
+            reason: "this build leaves SYCL out".into(),
+            remedy: "install intel-sycl-rt, and build with the feature `sycl`".into(),
+        })
     }
 
     fn named(name: &str) -> Result<Self> {
@@ -81,12 +91,6 @@ impl Contexts for Context {
     }
 }
 
-fn not_built(kind: &str) -> Error {
-    let (reason, remedy) =
-        ("this version of relama has no backend for it".into(), "use host or cuda".into());
-    Error::Unavailable { context: kind.into(), reason, remedy }
-}
-
 /// One line of [`devices`].
 #[derive(Debug)]
 pub struct Device {
@@ -102,6 +106,8 @@ pub fn devices() -> Vec<Device> {
         let count = match kind {
             "cuda" => relama_cuda::device_count().ok(),
             "opencl" => relama_opencl::device_count().ok(),
+            #[cfg(feature = "sycl")]
+            "sycl" => relama_sycl::device_count().ok(),
             _ => None,
         };
         count.map_or(vec![kind.to_string()], |count| {

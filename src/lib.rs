@@ -49,6 +49,8 @@ pub use relama_host::HostOptions;
 pub use relama_interface::*;
 pub use relama_io as io;
 pub use relama_opencl::{DeviceLimits, OpenCl, OpenClCompiler, OpenClOptions};
+#[cfg(feature = "sycl")]
+pub use relama_sycl::{Sycl, SyclOptions, SyclRoute};
 pub use solver::{Cg, Jacobi, Progress};
 pub use stencil::StencilOperator;
 
@@ -87,6 +89,8 @@ mod pages {
     struct Dense;
     #[doc = include_str!("../docs/interface.md")]
     struct Interface;
+    #[doc = include_str!("../docs/devices.md")]
+    struct Devices;
     #[doc = include_str!("../docs/kernels.md")]
     struct Kernels;
     #[doc = include_str!("../docs/solvers.md")]

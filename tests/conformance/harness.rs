@@ -1,7 +1,8 @@
 //! The contexts that the suite runs on.
 //!
 //! `RELAMA_REQUIRE` lists what must be present, such as `nvrtc,cuda,corpus`. Anything else that is
-//! missing is reported as skipped.
+//! missing is reported as skipped. `RELAMA_TEST_DEVICES`, such as `cuda,opencl:1`, replaces the
+//! usual devices, which are one of each kind.
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -34,12 +35,22 @@ pub fn host(threads: usize, isa: Isa) -> Context {
     HostOptions { threads, isa }.open().unwrap()
 }
 
+/// The names of the devices to test.
+static DEVICES: LazyLock<Vec<String>> = LazyLock::new(|| {
+    if let Ok(names) = std::env::var("RELAMA_TEST_DEVICES") {
+        return names.split(',').filter(|name| !name.is_empty()).map(String::from).collect();
+    }
+    // Intel's driver for the CPU is tested through SYCL, so OpenCL takes another if there is one.
+    let is_other = |name: &str| name.starts_with("opencl") && !name.ends_with("Intel(R) OpenCL)");
+    let mut devices = relama::devices().into_iter();
+    let other = devices.find(|device| device.context.as_ref().is_ok_and(|c| is_other(c.name())));
+    vec!["cuda".into(), other.map_or("opencl".into(), |device| device.id), "sycl".into()]
+});
+
 /// A new context on each device.
 pub fn devices() -> Vec<Context> {
-    let devices: Vec<_> = ["cuda", "opencl"]
-        .into_iter()
-        .filter_map(|kind| available(kind, Context::named(kind)))
-        .collect();
+    let open = |name: &String| available(name.split(':').next()?, Context::named(name));
+    let devices: Vec<_> = DEVICES.iter().filter_map(open).collect();
     devices.iter().for_each(|device| device.set_fallback_policy(FallbackPolicy::Deny));
     devices
 }

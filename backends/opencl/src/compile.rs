@@ -11,12 +11,13 @@ use opencl3::program::{
     CL_PROGRAM_BINARIES, CL_PROGRAM_BUILD_LOG, build_program, create_program_with_binary,
     create_program_with_source, get_program_build_info, get_program_info, release_program,
 };
-use opencl3::types::{cl_context, cl_device_id, cl_int, cl_program};
+use opencl3::types::{cl_context, cl_device_id, cl_int, cl_kernel, cl_program};
 use relama_interface::backend::{Dialect, DiskCache, Program};
 use relama_interface::{Error, Result};
 
 use crate::DeviceLimits;
 use crate::device::failure;
+use crate::discovery::is_nvidia;
 
 const OPENCL_C: Dialect = Dialect {
     preamble: include_str!("preamble.cl"),
@@ -83,7 +84,7 @@ impl OpenClCompiler {
     }
 
     /// The kernel of a program, which is known to fit the device.
-    pub fn compile(&self, program: &Program) -> Result<Kernel> {
+    pub fn compile(&self, program: &Program) -> Result<BuiltKernel> {
         let refuse = |cause: String| Error::Kernel {
             kernel: program.name().into(),
             cause: format!("on {}: {cause}", self.name),
@@ -104,7 +105,7 @@ impl OpenClCompiler {
                 return Err(refuse(format!("it needs {needed} {what}, and the limit is {limit}")));
             }
         }
-        Ok(kernel)
+        Ok(BuiltKernel { kernel, _program: built })
     }
 
     fn build_cached(&self, program: &Program) -> Result<Built, String> {
@@ -144,10 +145,9 @@ impl OpenClCompiler {
 
 /// No option here relaxes arithmetic, so a device that has denormals keeps them.
 fn options(device: &Device, limits: DeviceLimits) -> Result<String, ClError> {
-    let is_nvidia = device.extensions()?.contains("cl_nv_compiler_options");
     let is_exact = device.single_fp_config()? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
     // The newer languages have the fence that reductions need.
-    let language = if is_nvidia {
+    let language = if is_nvidia(device) {
         "-cl-std=CL1.2 -DFOR_NVIDIA"
     } else if device.version()?.starts_with("OpenCL 3") {
         "-cl-std=CL3.0"
@@ -161,7 +161,24 @@ fn options(device: &Device, limits: DeviceLimits) -> Result<String, ClError> {
     Ok(format!("{language} -w{rounding}{}", if limits.has_f64 { "" } else { " -DWITHOUT_F64" }))
 }
 
-/// A program. A kernel that is made from it holds a reference of its own.
+/// A kernel, and its program, whose handle some drivers forget unless it is held.
+pub struct BuiltKernel {
+    kernel: Kernel,
+    _program: Built,
+}
+
+// SAFETY: this type only gives out and releases its handles, which any thread may do.
+unsafe impl Send for BuiltKernel {}
+// SAFETY: as above.
+unsafe impl Sync for BuiltKernel {}
+
+impl BuiltKernel {
+    /// The `cl_kernel`. Only one thread at a time may set its arguments.
+    pub fn raw(&self) -> cl_kernel {
+        self.kernel.get()
+    }
+}
+
 struct Built(cl_program);
 
 impl Built {

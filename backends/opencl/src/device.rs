@@ -1,4 +1,4 @@
-//! One device: its context, its two queues and their events.
+//! One device: its context, its queues and their events.
 
 use std::sync::Arc;
 
@@ -15,6 +15,7 @@ pub(crate) struct Device {
     pub name: String,
     pub limits: DeviceLimits,
     pub compute_units: u32,
+    pub is_nvidia: bool,
     pub budget: MemoryBudget,
     /// Kernels, and the copies that the host waits for.
     pub kernels: CommandQueue,
@@ -30,7 +31,8 @@ pub(crate) fn failure(context: &str, action: &'static str, error: impl Into<ClEr
 impl Device {
     pub fn open(index: usize, limits: DeviceLimits) -> Result<Self> {
         let device = discovery::find(index)?;
-        let name = format!("opencl:{index} ({})", device.name().unwrap_or_default().trim());
+        let (model, platform) = (device.name().unwrap_or_default(), discovery::platform(&device));
+        let name = format!("opencl:{index} ({}, {platform})", model.trim());
         let unavailable = |error: ClError| Error::Unavailable {
             context: name.clone(),
             reason: format!("its driver gives {error}"),
@@ -43,6 +45,7 @@ impl Device {
         Ok(Self {
             limits,
             compute_units: device.max_compute_units().map_err(unavailable)?,
+            is_nvidia: discovery::is_nvidia(&device),
             budget: MemoryBudget::default(),
             kernels: queue()?,
             transfers: queue()?,

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU, Device};
 use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
-use opencl3::platform::get_platforms;
+use opencl3::platform::{Platform, get_platforms};
 use relama_interface::{Error, Result};
 
 /// The search runs once, since some drivers crash when two threads start them together.
@@ -20,12 +20,20 @@ static DEVICES: LazyLock<Result<Vec<Device>, ClError>> = LazyLock::new(|| {
     // its own is faster than one inside the processor.
     devices.sort_by_cached_key(|device| {
         let kind = (!is(device, CL_DEVICE_TYPE_GPU), is(device, CL_DEVICE_TYPE_CPU));
-        let platform = device.platform().map(opencl3::platform::Platform::new);
-        let platform = platform.and_then(|platform| platform.name()).unwrap_or_default();
-        (kind, device.host_unified_memory().unwrap_or(false), platform)
+        (kind, device.host_unified_memory().unwrap_or(false), platform(device))
     });
     Ok(devices)
 });
+
+/// The name of a device's platform. One device may appear on several.
+pub(crate) fn platform(device: &Device) -> String {
+    device.platform().and_then(|id| Platform::new(id).name()).unwrap_or_default()
+}
+
+/// Whether a device has NVIDIA's own driver.
+pub(crate) fn is_nvidia(device: &Device) -> bool {
+    device.extensions().is_ok_and(|names| names.contains("cl_nv_compiler_options"))
+}
 
 fn is(device: &Device, kind: u64) -> bool {
     device.dev_type().is_ok_and(|found| found & kind != 0)

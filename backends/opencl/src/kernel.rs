@@ -1,25 +1,26 @@
 //! A built kernel, and its launch.
 
-use std::ptr::null;
+use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
-use opencl3::kernel::{Kernel as ClKernel, set_kernel_arg};
+use opencl3::error_codes::{CL_SUCCESS, DLOPEN_FUNCTION_NOT_AVAILABLE};
+use opencl3::kernel::set_kernel_arg;
 use parking_lot::Mutex;
 use relama_interface::Result;
 use relama_interface::backend::{DeviceArgument, Executable, Program};
 
-use crate::DeviceLimits;
 use crate::device::Device;
+use crate::{BuiltKernel, DeviceLimits};
 
 pub(crate) struct Kernel {
     /// Arguments are state of the kernel, so it is locked from the first one to the launch.
-    kernel: Mutex<ClKernel>,
+    kernel: Mutex<BuiltKernel>,
     threads: u32,
     device: Arc<Device>,
 }
 
 impl Kernel {
-    pub fn new(device: &Arc<Device>, program: &Program, kernel: ClKernel) -> Self {
+    pub fn new(device: &Arc<Device>, program: &Program, kernel: BuiltKernel) -> Self {
         Self { kernel: Mutex::new(kernel), threads: program.threads(), device: device.clone() }
     }
 }
@@ -31,7 +32,7 @@ impl Executable for Kernel {
 
     unsafe fn launch(&self, blocks: u32, arguments: &[DeviceArgument]) -> Result<()> {
         let (guard, queue) = (self.kernel.lock(), &self.device.kernels);
-        let (kernel, local) = (guard.get(), self.threads as usize);
+        let (kernel, local) = (guard.raw(), self.threads as usize);
         for (index, argument) in (0..).zip(arguments) {
             let (size, value) = match argument {
                 DeviceArgument::Memory(handle) => {
@@ -44,10 +45,25 @@ impl Executable for Kernel {
             self.device.check("pass an argument to a kernel", outcome)?;
         }
         let global = blocks as usize * local;
-        // SAFETY: the caller answers for the kernel's accesses, and the sizes are one-dimensional.
-        let event =
-            unsafe { queue.enqueue_nd_range_kernel(kernel, 1, null(), &global, &local, &[]) };
-        // Without a flush a driver may hold the kernel back until the host waits.
-        self.device.check("launch a kernel", event.and_then(|_| queue.flush()))
+        // `opencl3` always asks for an event, which costs 2 µs on NVIDIA's driver.
+        let status = cl3::load_library().as_ref().ok().and_then(|library| {
+            library.clEnqueueNDRangeKernel(
+                queue.get(),
+                kernel,
+                1,
+                null(),
+                &global,
+                &local,
+                0,
+                null(),
+                null_mut(),
+            )
+        });
+        let outcome = match status.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE) {
+            // Without a flush a driver may hold the kernel back until the host waits.
+            CL_SUCCESS => queue.flush(),
+            error => Err(error.into()),
+        };
+        self.device.check("launch a kernel", outcome)
     }
 }

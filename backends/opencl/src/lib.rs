@@ -14,7 +14,7 @@ use opencl3::types::{cl_command_queue, cl_context, cl_device_id};
 use relama_interface::backend::{Backend, Compiler, DiskCache, Event, Executable, Memory, Program};
 use relama_interface::{Context, PrimitiveType, Result};
 
-pub use compile::OpenClCompiler;
+pub use compile::{BuiltKernel, OpenClCompiler};
 use device::Device;
 pub use discovery::{device_count, has_gpu};
 pub use limits::{DeviceLimits, MemoryBudget, Reservation};

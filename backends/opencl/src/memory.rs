@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr::{null, null_mut, with_exposed_provenance_mut};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use opencl3::command_queue::{
     CommandQueue, enqueue_fill_buffer, enqueue_read_buffer, enqueue_write_buffer,
@@ -13,8 +13,8 @@ use opencl3::error_codes::{
 };
 use opencl3::event::Event as ClEvent;
 use opencl3::memory::{
-    Buffer, CL_MEM_CONTEXT, CL_MEM_READ_WRITE, CL_MEM_SIZE, ClMem, create_buffer,
-    get_mem_object_info, retain_mem_object,
+    Buffer, CL_MEM_CONTEXT, CL_MEM_READ_WRITE, CL_MEM_SIZE, CL_MEM_USE_HOST_PTR, ClMem,
+    create_buffer, get_mem_object_info, retain_mem_object,
 };
 use opencl3::types::cl_int;
 use relama_interface::backend::{Event, Memory};
@@ -36,6 +36,8 @@ pub(crate) struct DeviceMemory {
     bytes: usize,
     /// `None` for the user's own buffer.
     _reservation: Option<Reservation>,
+    /// What pins the host copy, from the first prefetch on.
+    pin: OnceLock<Option<Buffer<u8>>>,
     device: Arc<Device>,
 }
 
@@ -60,7 +62,13 @@ impl DeviceMemory {
             return Err(refusal());
         }
         let buffer = device.check("allocate memory", buffer)?;
-        Ok(Self { buffer, bytes, _reservation: Some(reservation), device: device.clone() })
+        Ok(Self {
+            buffer,
+            bytes,
+            _reservation: Some(reservation),
+            pin: OnceLock::new(),
+            device: device.clone(),
+        })
     }
 
     /// # Safety
@@ -78,7 +86,13 @@ impl DeviceMemory {
         }
         // SAFETY: the caller's promise. `Buffer` gives this reference back.
         device.check("hold a buffer", unsafe { retain_mem_object(handle) })?;
-        Ok(Self { buffer: Buffer::new(handle), bytes, _reservation: None, device: device.clone() })
+        Ok(Self {
+            buffer: Buffer::new(handle),
+            bytes,
+            _reservation: None,
+            pin: OnceLock::new(),
+            device: device.clone(),
+        })
     }
 
     /// Queues a copy. One that has no event to start `after` blocks until it is done.
@@ -123,13 +137,15 @@ impl DeviceMemory {
     }
 
     /// # Safety
-    /// As for [`copy`](Self::copy).
+    /// As for [`Memory::start_upload`] or [`Memory::start_download`].
     unsafe fn start(
         &self,
         direction: Direction,
         host: *const [u8],
     ) -> Result<Option<Box<dyn Event>>> {
         let device = &self.device;
+        // SAFETY: the range is always the same, and outlives this memory.
+        self.pin.get_or_init(|| unsafe { pin(device, host) });
         // SAFETY: the caller's promise.
         let event =
             unsafe { self.copy(direction, host, &device.transfers, Some(&device.mark()?)) }?;
@@ -162,6 +178,22 @@ fn zeroed_buffer(device: &Device, bytes: usize) -> Result<Buffer<u8>, cl_int> {
         )?);
         Ok(buffer)
     }
+}
+
+/// NVIDIA's driver copies unpinned memory through the calling thread, at a fifth of the speed or
+/// less. It pins a range for as long as a buffer is made over it. Other drivers need no help.
+///
+/// # Safety
+/// `host` outlives the result, which no command may use.
+unsafe fn pin(device: &Device, host: *const [u8]) -> Option<Buffer<u8>> {
+    /// Smaller ranges are copied sooner than they are pinned.
+    const LEAST_BYTES: usize = 1 << 18;
+    if !device.is_nvidia || host.len() < LEAST_BYTES {
+        return None;
+    }
+    let (context, start) = (device.context.get(), host.cast_mut().cast());
+    // SAFETY: the caller's promise.
+    unsafe { create_buffer(context, CL_MEM_USE_HOST_PTR, host.len(), start) }.ok().map(Buffer::new)
 }
 
 impl Memory for DeviceMemory {
