@@ -13,15 +13,21 @@ fn run(line: &str, environment: &[(&str, &str)]) -> Value {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn with_no_platform_opencl_says_what_to_install_and_the_rest_works() {
-    let vendors = tempfile::tempdir().unwrap();
-    let none = [("OCL_ICD_VENDORS", vendors.path().to_str().unwrap()), ("OCL_ICD_FILENAMES", "")];
-    let listing = run("devices", &none);
-    let mut entries = listing["contexts"].as_array().unwrap().iter();
-    let opencl = entries.find(|entry| entry["id"] == "opencl").unwrap();
-    assert!(opencl["remedy"].as_str().unwrap().contains("pocl-opencl-icd"), "{opencl}");
-    assert_eq!(run("solve --poisson 2 --context opencl", &none)["status"], "error");
-    assert_eq!(run("solve --poisson 2", &none)["status"], "converged");
+fn with_no_platform_or_no_library_opencl_says_what_to_install_and_the_rest_works() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("libOpenCL.so.1"), "not a library").unwrap();
+    let folder = folder.path().to_str().unwrap();
+    for (setting, package) in
+        [("OCL_ICD_VENDORS", "pocl-opencl-icd"), ("LD_LIBRARY_PATH", "ocl-icd-libopencl1")]
+    {
+        let lacking = [(setting, folder), ("OCL_ICD_FILENAMES", "")];
+        let listing = run("devices", &lacking);
+        let mut entries = listing["contexts"].as_array().unwrap().iter();
+        let opencl = entries.find(|entry| entry["id"] == "opencl").unwrap();
+        assert!(opencl["remedy"].as_str().unwrap().contains(package), "{opencl}");
+        assert_eq!(run("solve --poisson 2 --context opencl", &lacking)["status"], "error");
+        assert_eq!(run("solve --poisson 2", &lacking)["status"], "converged");
+    }
 }
 
 #[test]

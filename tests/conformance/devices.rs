@@ -33,6 +33,15 @@ fn limited(limits: DeviceLimits) -> impl Iterator<Item = Result<Context>> {
     devices.map(move |device| reopen(&device, DiskCache::from_environment(), limits))
 }
 
+/// On SYCL's source route the runtime keeps the binaries, and does not tell what they need.
+fn gives_binaries(_device: &Context) -> bool {
+    #[cfg(feature = "sycl")]
+    if _device.backend_as().map(relama::Sycl::route) == Some(relama::SyclRoute::Source) {
+        return crate::harness::available("binaries", Err::<(), _>("the source route")).is_some();
+    }
+    true
+}
+
 /// Runs one kernel on a new context, and gives the size and the time of each file in the cache.
 fn run(device: &Context, folder: &Path) -> Result<Vec<(u64, SystemTime)>> {
     let context = reopen(device, DiskCache::in_folder(folder), DeviceLimits::NONE)?;
@@ -44,15 +53,7 @@ fn run(device: &Context, folder: &Path) -> Result<Vec<(u64, SystemTime)>> {
 
 #[test]
 fn a_second_run_compiles_nothing_and_a_damaged_cache_does_no_harm() -> Result<()> {
-    for device in devices() {
-        #[cfg(feature = "sycl")]
-        if let Some(sycl) = device.backend_as::<relama::Sycl>() {
-            let is_ours = sycl.route() == relama::SyclRoute::Interop;
-            let cache = is_ours.then_some(()).ok_or("the source route has the runtime's cache");
-            if crate::harness::available("sycl-cache", cache).is_none() {
-                continue;
-            }
-        }
+    for device in devices().into_iter().filter(gives_binaries) {
         let folder = tempfile::tempdir().unwrap();
         let folder = folder.path();
         std::thread::scope(|scope| {
@@ -160,7 +161,9 @@ fn a_device_that_is_too_small_says_so() -> Result<()> {
     }
     for device in limited(DeviceLimits { local_bytes: 1000, ..DeviceLimits::NONE }) {
         let x = Vector::from_slice(&[1.0, 2.0], WORLD, &device?)?;
-        assert_refused(x.dot(&x), &["local memory", "limit is 1000"]);
+        if gives_binaries(x.context()) {
+            assert_refused(x.dot(&x), &["local memory", "limit is 1000"]);
+        }
     }
     Ok(())
 }
