@@ -44,7 +44,12 @@ pub use distributed::{Distributed, Field, FieldSites, FieldSitesMut, Stencilled,
 pub use matrix::SparseMatrix;
 pub use operator::{Diagonal, Operator};
 pub use relama_cuda::{Cuda, CudaOptions, Nvrtc};
-pub use relama_distribution::{Communicator, Distribution, Geometry, Lattice, LatticeStencil};
+#[cfg(feature = "mpi")]
+pub use relama_distribution::mpi;
+pub use relama_distribution::{
+    Border, Communication, Communicator, Distribution, Geometry, Lattice, LatticeStencil, Owner,
+    Plan,
+};
 pub use relama_host::HostOptions;
 pub use relama_interface::*;
 pub use relama_io as io;
@@ -68,10 +73,10 @@ pub mod prelude {
     pub use crate::expression::Expression;
     pub use crate::kernel::{Around, In, InOut, Max, Min, Out, Param, Sum, Table, Uniform};
     pub use crate::{
-        Cg, Communicator, Complex, Context, Contexts, DenseMatrix, DeviceScalars, Distribution,
-        Field, Jacobi, Kernel, Lanes, Lattice, LatticeArray, LatticeStencil, Matrix, Operator,
-        Real, Scalar, Site, SiteVector, SparseMatrix, StencilOperator, T, Tensor, Value, Vector, X,
-        Y, Z,
+        Border, Cg, Communicator, Complex, Context, Contexts, DenseMatrix, DeviceScalars,
+        Distribution, Field, Geometry, Jacobi, Kernel, Lanes, Lattice, LatticeArray,
+        LatticeStencil, Matrix, Operator, Real, Scalar, Site, SiteVector, SparseMatrix,
+        StencilOperator, T, Tensor, Value, Vector, X, Y, Z,
     };
 }
 

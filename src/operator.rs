@@ -19,11 +19,7 @@ pub trait Operator<S: Tensor, G: Geometry> {
         y: &mut Distributed<S, G>,
         form: DeviceScalar<'_, S::Primitive>,
     ) -> Result<()> {
-        self.apply(x, y)?;
-        Kernel::<(S::Element, PackingOf<S, G>)>::launch(
-            &RealDot,
-            (y.elements(), x.elements(), form),
-        )
+        self.apply(x, y).and_then(|()| real_dot(y, x, form))
     }
 
     /// The factors, if all that the operator does is to multiply each element by one. A solver
@@ -46,6 +42,27 @@ where
     fn apply(&self, x: &Distributed<S, G>, y: &mut Distributed<S, G>) -> Result<()> {
         self(x, y)
     }
+}
+
+/// form = Re yᴴx, over all ranks.
+fn real_dot<S: Tensor, G: Geometry>(
+    y: &Distributed<S, G>,
+    x: &Distributed<S, G>,
+    form: DeviceScalar<'_, S::Primitive>,
+) -> Result<()> {
+    Kernel::<(S::Element, PackingOf<S, G>)>::launch(&RealDot, (y.elements(), x.elements(), form))
+}
+
+/// [`Operator::apply_quadratic`] from `fused`, which gives y and this rank's share of the form.
+pub(crate) fn fused_quadratic<S: Tensor, G: Geometry>(
+    operator: &impl Operator<S, G>,
+    (x, y, form): (&Distributed<S, G>, &mut Distributed<S, G>, DeviceScalar<'_, S::Primitive>),
+    fused: impl FnOnce(&mut Distributed<S, G>) -> Result<()>,
+) -> Result<()> {
+    if x.communicator().is_reproducible() {
+        return operator.apply(x, y).and_then(|()| real_dot(y, x, form));
+    }
+    x.over_ranks(|| fused(y), |ranks, ()| form.set(ranks.sum(form.get()?)?))
 }
 
 #[derive(Clone, PartialEq, Eq)]

@@ -1,12 +1,14 @@
 //! Stencils with constant weights, as operators on fields.
 
-use crate::groups::{Format, Weights};
+use crate::groups::Weights;
+use crate::operator::fused_quadratic;
 use crate::{
-    Context, DeviceScalar, Diagonal, Field, Geometry, Lattice, LatticeStencil, Operator, Result,
-    Scalar, SparseMatrix, Tensor,
+    Border, Complex, Context, DeviceScalar, Diagonal, Distribution, Field, Geometry, Lattice,
+    LatticeStencil, Operator, Primitive, Result, Scalar, SparseMatrix, Tensor,
 };
 
-/// The operator (Wf)(x) = Σₖ weightₖ · f(x + offsetₖ).
+/// The operator (Wf)(x) = Σₖ weightₖ · f(x + offsetₖ), with the borders of the lattice that it was
+/// made on.
 pub struct StencilOperator<S: Tensor, const D: usize> {
     weights: Weights<S>,
     stencil: LatticeStencil<D>,
@@ -14,6 +16,10 @@ pub struct StencilOperator<S: Tensor, const D: usize> {
     centre: S::Element,
     lattice: Lattice<D>,
     context: Context,
+}
+
+fn narrow<T: Scalar>(factor: Complex<f64>) -> T {
+    T::from_parts(factor.re.cast(), factor.im.cast())
 }
 
 impl<T: Scalar, S: Tensor<Element = T>, const D: usize> StencilOperator<S, D> {
@@ -24,18 +30,15 @@ impl<T: Scalar, S: Tensor<Element = T>, const D: usize> StencilOperator<S, D> {
         weights: &[T],
         context: &Context,
     ) -> Result<Self> {
-        let is_centre = |offset: &[isize; D]| {
-            offset.iter().zip(lattice.extents()).all(|(step, extent)| step % extent as isize == 0)
-        };
-        let central = stencil.offsets().iter().zip(weights).filter(|(offset, _)| is_centre(offset));
+        lattice.check_borders::<T>()?;
+        let reached = stencil.offsets().iter().map(|&offset| lattice.neighbour([0; D], offset));
+        let central = reached.zip(weights).filter(|((site, _), _)| *site == [0; D]);
+        let map = lattice.neighbour_map(stencil.offsets(), context)?;
         Ok(Self {
-            weights: Weights::new(
-                lattice.neighbour_map(stencil.offsets(), context)?,
-                weights,
-                context,
-            )?,
+            weights: lattice.communicator().agree(Weights::new(map, weights, context))?,
             stencil: stencil.clone(),
-            centre: central.fold(T::zero(), |sum, (_, &weight)| sum + weight),
+            centre: central
+                .fold(T::zero(), |sum, ((_, factor), &weight)| sum + weight * narrow(factor)),
             lattice: lattice.clone(),
             context: context.clone(),
         })
@@ -66,37 +69,72 @@ impl<T: Scalar, S: Tensor<Element = T>, const D: usize> StencilOperator<S, D> {
         Self::new(lattice, &LatticeStencil::nearest_neighbours().with_centre(), &weights, context)
     }
 
-    /// Wᵀ: the same weights at the opposite offsets.
+    /// Wᵀ: the same weights at the opposite offsets, with twists the other way.
     pub fn transpose(&self) -> Result<Self> {
-        self.reflected(|weight| weight)
+        let untwist = |lattice: Lattice<D>, (direction, border)| match border {
+            Border::Twisted(angle) => lattice.with_border(direction, Border::Twisted(-angle)),
+            _ => Ok(lattice),
+        };
+        self.reflected(
+            &self
+                .lattice
+                .borders()
+                .into_iter()
+                .enumerate()
+                .try_fold(self.lattice.clone(), untwist)?,
+            |weight| weight,
+        )
     }
 
     /// Wᴴ: the conjugate weights at the opposite offsets.
     pub fn adjoint(&self) -> Result<Self> {
-        self.reflected(T::conjugate)
+        self.reflected(&self.lattice, T::conjugate)
     }
 
-    fn reflected(&self, change: impl Fn(T) -> T) -> Result<Self> {
-        let extents = self.lattice.extents();
-        // Whole turns round the lattice go first, since the least `isize` has no opposite.
+    fn reflected(&self, lattice: &Lattice<D>, change: impl Fn(T) -> T) -> Result<Self> {
+        // The least `isize` has no opposite, but the one two turns nearer does, and reaches the same
+        // sites with the same sign.
         let opposite = |offset: &[isize; D]| {
-            std::array::from_fn(|axis| -(offset[axis] % extents[axis] as isize))
+            std::array::from_fn(|axis| {
+                offset[axis]
+                    .checked_neg()
+                    .unwrap_or_else(|| -(offset[axis] + 2 * lattice.extents()[axis] as isize))
+            })
         };
         let stencil = LatticeStencil::new(self.stencil.offsets().iter().map(opposite));
         let weights: Vec<_> = self.weights.weights().to_vec()?.into_iter().map(change).collect();
-        Self::new(&self.lattice, &stencil, &weights, &self.context)
+        Self::new(lattice, &stencil, &weights, &self.context)
     }
 
-    /// The operator as a matrix. Element e of the [site](Lattice::site) s has the index
-    /// s · `S::ELEMENTS` + e, and points that reach the same site make one entry.
+    /// The operator as a matrix, whose rows are where their sites are. Element e of the site with
+    /// the [index](Lattice::index) s has the index s · `S::ELEMENTS` + e, and points that reach the
+    /// same site make one entry.
     pub fn to_matrix(&self) -> Result<SparseMatrix<T>> {
-        let rows = self.weights.to_csr(self.context.host_context())?;
-        SparseMatrix::from_csr(
-            rows.columns() as u64,
-            rows.offsets().as_slice()?,
-            rows.indexes().as_slice()?,
-            rows.values().as_slice()?,
-            self.lattice.communicator(),
+        let (lattice, elements, weights) =
+            (&self.lattice, S::ELEMENTS, self.weights.weights().to_vec()?);
+        let extents = Vec::from_iter(
+            [elements].into_iter().chain(lattice.extents()).map(|extent| extent as u64),
+        );
+        let ranks = Vec::from_iter([1].into_iter().chain(lattice.rank_grid()));
+        let rows = Distribution::grid(&extents, Some(&ranks), lattice.communicator())?;
+        let points = |site: usize| {
+            let reached = self
+                .stencil
+                .offsets()
+                .iter()
+                .map(move |&offset| lattice.neighbour(lattice.coordinates(site), offset));
+            let present = reached.zip(&weights).filter(|((_, factor), _)| *factor != Complex::ZERO);
+            present.flat_map(move |((there, factor), &weight)| {
+                let first = lattice.index(there).unwrap_or_default() * elements as u64;
+                (0..elements)
+                    .map(move |e| (site * elements + e, first + e as u64, weight * narrow(factor)))
+            })
+        };
+        SparseMatrix::from_rows(
+            &rows,
+            &rows,
+            || (0..lattice.local_sites()).flat_map(points),
+            |sum, term| *sum += term,
             &self.context,
         )
     }
@@ -134,13 +172,15 @@ impl<T: Scalar, S: Tensor<Element = T>, const D: usize> Operator<S, Lattice<D>>
         form: DeviceScalar<'_, S::Primitive>,
     ) -> Result<()> {
         x.check_geometry(&self.lattice).and(y.check_geometry(&self.lattice))?;
-        let quadratic = y.context().interface().stencil.quadratic::<S>();
-        quadratic.call(
-            &self.weights,
-            &quadratic.read(x.array())?,
-            &mut quadratic.write_only(y.array_mut())?,
-            form,
-        )
+        fused_quadratic(self, (x, y, form), |y| {
+            let quadratic = y.context().interface().stencil.quadratic::<S>();
+            quadratic.call(
+                &self.weights,
+                &quadratic.read(x.array())?,
+                &mut quadratic.write_only(y.array_mut())?,
+                form,
+            )
+        })
     }
 }
 

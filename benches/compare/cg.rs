@@ -32,11 +32,9 @@ fn vary_coefficients(a: &mut SparseMatrix<f64>) -> Result {
     for (row, column, _) in a.triplets()?.filter(|(row, column, _)| row != column) {
         diagonal[row as usize] += conductance(row, column) - 1.0;
     }
-    let value = |(row, column, _)| {
-        if row == column { diagonal[row as usize] } else { -conductance(row, column) }
-    };
-    let values: Vec<_> = a.triplets()?.map(value).collect();
-    a.local_values_mut()?.copy_from_slice(&values);
+    a.update_values(|row, column, value| {
+        *value = if row == column { diagonal[row as usize] } else { -conductance(row, column) }
+    })?;
     Ok(())
 }
 
@@ -46,7 +44,7 @@ fn compare(name: &str, a: &SparseMatrix<f64>, jacobi: bool, iterations: usize) -
     let (time, x) = time_iteration(a, &b, jacobi, iterations)?;
     println!("  {name:24} {:9.1} µs an iteration", time * 1e6);
 
-    let csr = a.local();
+    let csr = a.local_block();
     let (offsets, columns, values) =
         (csr.offsets().as_slice()?, csr.indexes().as_slice()?, csr.values().as_slice()?);
     let system = System { offsets, columns, values, rhs: b.local()? };

@@ -33,7 +33,7 @@ fn product<R: Real>(label: &str, lattice: &Lattice<4>, context: &Context) -> Res
     };
     let field = |seed| {
         Field::from_fn(lattice, context, |x| {
-            let site = lattice.site(x).expect("the site is on the lattice");
+            let site = lattice.index(x).expect("the site is on the lattice") as usize;
             Link::<R>::from_fn(|i, j| {
                 Complex::new(entry(seed, site, i, j).re.cast(), entry(seed, site, i, j).im.cast())
             })

@@ -8,6 +8,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use relama::Communicator;
 use serde_json::json;
 
 /// Sparse solvers on the host's SIMD units or a GPU.
@@ -45,27 +46,27 @@ fn main() -> ExitCode {
         tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing::Level::WARN);
     logger.without_time().with_target(false).init();
 
-    let cli = match Cli::try_parse() {
-        Ok(cli) => cli,
-        Err(error) if !error.use_stderr() => error.exit(),
-        Err(error) => {
-            let message = error.to_string();
-            return refuse(
-                message.trim_start_matches("error: ").trim_end(),
-                std::env::args_os().any(|word| word == "--json"),
-            );
-        }
+    let as_json = std::env::args_os().any(|word| word == "--json");
+    let world = match Communicator::world() {
+        Ok(world) => world,
+        Err(error) => return Voice { is_heard: true, as_json }.refuse(&error.to_string()),
     };
-    let outcome = match &cli.command {
-        Command::Devices => Ok(devices::run()),
-        Command::Solve(arguments) => solve::run(arguments),
+    let voice = Voice { is_heard: world.rank() == 0, as_json };
+    let outcome = match Cli::try_parse().map(|cli| cli.command) {
+        Ok(Command::Devices) => Ok(devices::run()),
+        Ok(Command::Solve(arguments)) => solve::run(&arguments, &world),
+        Err(error) if error.use_stderr() => {
+            return voice.refuse(error.to_string().trim_start_matches("error: ").trim_end());
+        }
+        Err(help) if voice.is_heard => help.exit(),
+        Err(_) => return ExitCode::SUCCESS,
     };
     match outcome {
-        Err(error) => refuse(&error.to_string(), cli.json),
+        Err(error) => voice.refuse(&error.to_string()),
         Ok(Outcome { text, json, is_success }) => {
-            match print(if cli.json { json.to_string() } else { text }) {
+            match voice.print(if as_json { json.to_string() } else { text }) {
                 Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-                    refuse(&format!("standard output: {error}"), false)
+                    Voice { as_json: false, ..voice }.refuse(&format!("standard output: {error}"))
                 }
                 _ => ExitCode::from(u8::from(!is_success)),
             }
@@ -73,15 +74,26 @@ fn main() -> ExitCode {
     }
 }
 
-fn print(text: String) -> std::io::Result<()> {
-    writeln!(std::io::stdout(), "{text}")
+/// All ranks come to the same outcome, and the first speaks for them.
+#[derive(Clone, Copy)]
+struct Voice {
+    is_heard: bool,
+    as_json: bool,
 }
 
-fn refuse(message: &str, as_json: bool) -> ExitCode {
-    // The exit status tells of the failure even if neither stream can be written.
-    let _ = writeln!(std::io::stderr(), "error: {message}");
-    if as_json {
-        let _ = print(json!({ "status": "error", "error": message }).to_string());
+impl Voice {
+    fn print(self, text: String) -> std::io::Result<()> {
+        if self.is_heard { writeln!(std::io::stdout(), "{text}") } else { Ok(()) }
     }
-    ExitCode::from(BAD_INPUT)
+
+    /// The exit status tells of the failure even if neither stream can be written.
+    fn refuse(self, message: &str) -> ExitCode {
+        if self.is_heard {
+            let _ = writeln!(std::io::stderr(), "error: {message}");
+        }
+        if self.as_json {
+            let _ = self.print(json!({ "status": "error", "error": message }).to_string());
+        }
+        ExitCode::from(BAD_INPUT)
+    }
 }

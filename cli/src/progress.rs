@@ -14,11 +14,12 @@ pub struct ProgressLine {
 }
 
 impl ProgressLine {
-    pub fn start() -> Self {
+    pub fn start(is_shown: bool) -> Self {
         let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}")
             .expect("the template is valid");
-        let bar =
-            ProgressBar::new_spinner().with_style(style).with_finish(ProgressFinish::AndClear);
+        let bar = if is_shown { ProgressBar::new_spinner() } else { ProgressBar::hidden() }
+            .with_style(style)
+            .with_finish(ProgressFinish::AndClear);
         if !bar.is_hidden() {
             bar.enable_steady_tick(REFRESH);
         }

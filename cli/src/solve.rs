@@ -83,8 +83,17 @@ struct Inputs {
     rhs: Option<Reader>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<Outcome> {
-    let world = Communicator::world()?;
+pub fn run(arguments: &Arguments, world: &Communicator) -> Result<Outcome> {
+    let (inputs, context) = world.agree(open(arguments, world))?;
+    if inputs.matrix.iter().chain(&inputs.rhs).any(Reader::is_complex) {
+        solve::<Complex<f64>>(arguments, inputs, world, &context)
+    } else {
+        solve::<f64>(arguments, inputs, world, &context)
+    }
+}
+
+/// All that can be refused before the work starts.
+fn open(arguments: &Arguments, world: &Communicator) -> Result<(Inputs, Context)> {
     let open = |path: &Option<PathBuf>| path.as_ref().map(Reader::open).transpose();
     let inputs = Inputs { matrix: open(&arguments.file)?, rhs: open(&arguments.rhs)? };
     if let Some(matrix) = inputs.matrix.as_ref().filter(|matrix| matrix.rows() != matrix.columns())
@@ -94,13 +103,12 @@ pub fn run(arguments: &Arguments) -> Result<Outcome> {
             format_args!("{} × {}", matrix.rows(), matrix.columns()),
         ));
     }
-    arguments.output.iter().try_for_each(relama::io::check_writable)?;
-    let context = arguments.context.as_deref().map_or_else(Context::best, Context::named)?;
-    if inputs.matrix.iter().chain(&inputs.rhs).any(Reader::is_complex) {
-        solve::<Complex<f64>>(arguments, inputs, &world, &context)
-    } else {
-        solve::<f64>(arguments, inputs, &world, &context)
-    }
+    arguments
+        .output
+        .iter()
+        .filter(|_| world.rank() == 0)
+        .try_for_each(relama::io::check_writable)?;
+    Ok((inputs, arguments.context.as_deref().map_or_else(Context::best, Context::named)?))
 }
 
 /// A and b, on the host.
@@ -114,14 +122,14 @@ fn load<T: Scalar>(
         Some(reader) => SparseMatrix::<T>::from_matrix_market(reader, world, host)?,
         None => SparseMatrix::poisson([arguments.poisson.unwrap_or_default(); 3], world, host)?,
     };
-    if let Some((row, column, value)) = a.triplets()?.find(|(.., value)| !value.widen().is_finite())
-    {
-        return Err(Error::invalid(format_args!(
+    let bad = a.triplets()?.find(|(.., value)| !value.widen().is_finite());
+    world.agree(bad.map_or(Ok(()), |(row, column, value)| {
+        Err(Error::invalid(format_args!(
             "the matrix has {value} in row {}, column {}",
             row + 1,
             column + 1
-        )));
-    }
+        )))
+    }))?;
     let b = match inputs.rhs {
         None => Vector::filled(a.row_distribution(), T::one(), host)?,
         Some(reader)
@@ -146,7 +154,7 @@ fn solve<T: Scalar>(
     world: &Communicator,
     context: &Context,
 ) -> Result<Outcome> {
-    let mut line = ProgressLine::start();
+    let mut line = ProgressLine::start(world.rank() == 0);
     line.stage("loading the system");
     let (mut a, mut b) = load::<T>(arguments, inputs, world, context.host_context())?;
 
@@ -165,7 +173,7 @@ fn solve<T: Scalar>(
         solver = solver.preconditioner(Jacobi::new(&a)?);
     }
     context.synchronize()?;
-    let setup_seconds = start.elapsed().as_secs_f64();
+    let setup_seconds = world.max(start.elapsed().as_secs_f64())?;
 
     let start = Instant::now();
     let report = match solver
@@ -175,7 +183,7 @@ fn solve<T: Scalar>(
         Err(error) => return Err(error),
     };
     context.synchronize()?;
-    let solve_seconds = start.elapsed().as_secs_f64();
+    let solve_seconds = world.max(start.elapsed().as_secs_f64())?;
 
     let is_success = report.status == Status::Converged;
     let output = arguments.output.as_ref().filter(|_| is_success);
@@ -187,7 +195,7 @@ fn solve<T: Scalar>(
     let (solver, preconditioner, advice) =
         (name(arguments.solver), name(arguments.precond), advice(&report, &a)?);
     let mut text = format!(
-        "matrix   {} × {}, {} entries of {}\ncontext  {context}\nsolver   {solver}, preconditioner {preconditioner}\n\
+        "matrix   {} × {}, {} entries of {}\ncontext  {context}{world}\nsolver   {solver}, preconditioner {preconditioner}\n\
          result   {report}\ntime     {setup_seconds:.3} s to set up, {solve_seconds:.3} s to solve",
         a.rows(),
         a.columns(),

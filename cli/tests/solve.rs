@@ -10,7 +10,15 @@ const BANNER: &str = "%%MatrixMarket matrix coordinate real general\n";
 
 /// The exit status, the JSON object and standard error of a command that runs in `folder`.
 fn run(folder: &Path, line: &str, environment: &[(&str, &str)]) -> (i32, Value, String) {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_relama"));
+    run_by(Command::new(env!("CARGO_BIN_EXE_relama")), folder, line, environment)
+}
+
+fn run_by(
+    mut command: Command,
+    folder: &Path,
+    line: &str,
+    environment: &[(&str, &str)],
+) -> (i32, Value, String) {
     command
         .args(line.split(' '))
         .arg("--json")
@@ -133,6 +141,27 @@ fn bad_settings_and_a_launcher_without_mpi_are_refused() {
         let (status, _, error) = run(Path::new("."), "solve --poisson 2", &[setting]);
         assert!(status == 2 && error.contains(setting.0), "{error}");
     }
+}
+
+#[cfg(feature = "mpi")]
+#[test]
+fn several_ranks_print_one_report_and_write_the_same_answer() {
+    let folder = folder_with(&[("word.mtx", "2 2 2\n1 1 2\n2 2 two\n")]);
+    let on_three_ranks = |line| {
+        let mut command = Command::new("timeout");
+        command.args(["120", "mpirun", "-n", "3", env!("CARGO_BIN_EXE_relama")]);
+        run_by(command, folder.path(), line, &[])
+    };
+    let (_, alone, _) = run(folder.path(), "solve --poisson 7 --output alone.mtx", &[]);
+    let (status, json, _) = on_three_ranks("solve --poisson 7 --output shared.mtx");
+    assert_eq!((status, &json["ranks"], &json["iterations"]), (0, &3.into(), &alone["iterations"]));
+    let [alone, shared] =
+        ["alone.mtx", "shared.mtx"].map(|name| numbers(&folder.path().join(name)));
+    assert!(shared.len() == 343 && alone.iter().zip(shared).all(|(a, b)| (a - b).abs() < 1e-12));
+
+    assert_eq!(on_three_ranks("solve --poisson 7 --rhs alone.mtx --max-iter 2").0, 1);
+    let (status, _, error) = on_three_ranks("solve word.mtx");
+    assert!(status == 2 && error.matches("word.mtx, line 4").count() == 1, "{error}");
 }
 
 #[test]

@@ -31,7 +31,7 @@ impl<T: Copy + Eq + Hash> Dictionary<T> {
             Error::check_limit(
                 "the size of a table of patterns",
                 self.last as u128,
-                u32::MAX.into(),
+                i32::MAX as u128,
             )?;
             self.entries.extend_from_slice(run);
             self.starts.insert(run.to_vec(), self.last as u32);

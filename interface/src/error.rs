@@ -128,6 +128,15 @@ pub enum Error {
         pivot: usize,
     },
 
+    /// Another rank failed in a call that all ranks make together.
+    #[error("on rank {rank}: {message}")]
+    OnRank {
+        /// The first rank that failed.
+        rank: usize,
+        /// Its error.
+        message: String,
+    },
+
     /// A solver stopped before the true residual met its tolerance.
     #[error("not converged: {0}")]
     NotConverged(Report),

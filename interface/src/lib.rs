@@ -14,6 +14,7 @@ pub mod kernel;
 mod lanes;
 mod list;
 mod number;
+pub mod ranks;
 mod report;
 mod source;
 mod tensor;
@@ -24,7 +25,7 @@ pub use array::{
     BorrowedArray, DeviceScalar, DeviceScalars, LatticeArray, Layout, ReadAccess, Writable,
     WriteAccess,
 };
-pub use context::{Context, Fallback, FallbackPolicy, Statistics, Token, Traffic};
+pub use context::{Context, Fallback, FallbackPolicy, NodeShare, Statistics, Token, Traffic};
 pub use error::{Error, Result};
 pub use groups::Interface;
 pub use kernel::{Kernel, Site};

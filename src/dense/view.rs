@@ -72,7 +72,7 @@ impl<T: Scalar> DenseView<'_, T> {
 
 /// Fails unless this rank holds all of a vector, as it does of a dense matrix.
 pub(super) fn check_whole<T: Scalar>(vector: &Vector<T>) -> Result<()> {
-    if vector.geometry().local_len() as u64 == vector.len() {
+    if vector.communicator().size() == 1 {
         return Ok(());
     }
     Err(Error::shape("a vector that one rank holds whole, for a dense matrix", vector.geometry()))

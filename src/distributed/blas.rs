@@ -1,7 +1,11 @@
 //! Level-1 operations on whole vectors and fields, through the context's interface.
 
+use num_traits::Float;
+
 use super::Distributed;
-use crate::{Geometry, Result, Scalar, Tensor};
+use crate::expression::{Expression, constant};
+use crate::ranks::{Partial, Transport};
+use crate::{Communicator, Geometry, Primitive, Result, Scalar, Tensor};
 
 impl<S: Tensor, G: Geometry> Distributed<S, G> {
     /// self = x.
@@ -41,8 +45,29 @@ impl<S: Tensor, G: Geometry> Distributed<S, G> {
     /// Σ conj(selfᵢ)·yᵢ over all elements of all sites.
     pub fn dot(&self, y: &Self) -> Result<S::Element> {
         y.check_geometry(&self.geometry)?;
+        if self.communicator().is_reproducible() {
+            return self.flat().inner(y.flat()).sum();
+        }
         let dot = self.context.interface().blas1.dot();
-        dot.call(&dot.read(&self.array)?, &dot.read(&y.array)?)
+        self.over_ranks(
+            || dot.call(&dot.read(&self.array)?, &dot.read(&y.array)?),
+            |ranks, sum| ranks.sum(sum),
+        )
+    }
+
+    /// Combines what `local` gives on each rank. The others wait for a rank, so if it fails the job ends.
+    #[inline]
+    pub(crate) fn over_ranks<R>(
+        &self,
+        local: impl FnOnce() -> Result<R>,
+        combine: impl FnOnce(&Communicator, R) -> Result<R>,
+    ) -> Result<R> {
+        let ranks = self.communicator();
+        if ranks.size() == 1 {
+            local()
+        } else {
+            combine(ranks, local().inspect_err(|error| ranks.give_up(error))?)
+        }
     }
 }
 
@@ -50,19 +75,37 @@ impl<T: Scalar, S: Tensor<Element = T>, G: Geometry> Distributed<S, G> {
     /// The 2-norm over all elements of all sites. It overflows or vanishes only where the result
     /// does.
     pub fn norm(&self) -> Result<T::Real> {
+        if self.communicator().is_reproducible() {
+            let greatest = self.norm_max()?;
+            let scale = greatest.max(T::Real::min_positive_value()).recip();
+            return Ok(if greatest.is_finite() {
+                (constant(scale) * self.flat()).norm_sqr().sum()?.sqrt() / scale
+            } else {
+                greatest
+            });
+        }
         let nrm2 = self.context.interface().blas1.nrm2::<T>();
-        nrm2.call(&nrm2.read(&self.array)?)
+        self.over_ranks(
+            || nrm2.call(&nrm2.read(&self.array)?),
+            |ranks, norm| ranks.reduce(Partial::norm(norm.cast())),
+        )
     }
 
     /// The sum of the magnitudes of all elements.
     pub fn norm_l1(&self) -> Result<T::Real> {
+        if self.communicator().is_reproducible() {
+            return self.flat().abs().sum();
+        }
         let asum = self.context.interface().blas1.asum::<T>();
-        asum.call(&asum.read(&self.array)?)
+        self.over_ranks(|| asum.call(&asum.read(&self.array)?), |ranks, sum| ranks.sum(sum))
     }
 
     /// The greatest magnitude of any element, or a NaN if there is one.
     pub fn norm_max(&self) -> Result<T::Real> {
         let amax = self.context.interface().blas1.amax::<T>();
-        amax.call(&amax.read(&self.array)?)
+        self.over_ranks(
+            || amax.call(&amax.read(&self.array)?),
+            |ranks, greatest| ranks.max(greatest),
+        )
     }
 }

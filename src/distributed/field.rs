@@ -3,7 +3,7 @@
 use super::Distributed;
 use crate::array::{HostSites, HostSitesMut};
 use crate::kernel::{Argument, Around, Bindings, Neighbourhood};
-use crate::{Context, Lattice, LatticeStencil, Result, Tensor};
+use crate::{Context, Error, Geometry, Lattice, LatticeStencil, Owner, Result, Tensor};
 
 /// A tensor `S` at each site of a [`Lattice<D>`], stored as AoSoA.
 pub type Field<S, const D: usize> = Distributed<S, Lattice<D>>;
@@ -45,14 +45,24 @@ impl<S: Tensor, const D: usize> Field<S, D> {
         &self.geometry
     }
 
-    /// The tensor at one site. To read many, take [`sites`](Self::sites) once.
+    /// The tensor at one site, on every rank. To read many, take [`sites`](Self::sites) once, or
+    /// [`get_box`](Self::get_box).
     pub fn get(&self, coordinates: [usize; D]) -> Result<S> {
-        self.sites()?.get(coordinates)
+        let (Owner { rank, site }, ranks) =
+            (self.geometry.owner(coordinates)?, self.communicator());
+        let own = (rank == ranks.rank()).then(|| self.array.host_sites()?.get(site)).transpose();
+        Ok(ranks.broadcast(rank, Vec::from_iter(ranks.agree(own)?))?[0])
     }
 
-    /// Replaces the tensor at one site. To set many, take [`sites_mut`](Self::sites_mut) once.
+    /// Replaces the tensor at one site, if this rank owns it; so all ranks call it. To set many,
+    /// take [`sites_mut`](Self::sites_mut) once, or [`put_box`](Self::put_box).
     pub fn set(&mut self, coordinates: [usize; D], tensor: S) -> Result<()> {
-        self.sites_mut()?.set(coordinates, tensor)
+        let Owner { rank, site } = self.geometry.owner(coordinates)?;
+        if rank == self.communicator().rank() {
+            self.array.host_sites_mut()?.set(site, tensor)
+        } else {
+            Ok(())
+        }
     }
 
     /// This rank's sites, on the host.
@@ -76,6 +86,7 @@ impl<S: Tensor, const D: usize> Field<S, D> {
         offsets: &[[isize; D]],
         bindings: &mut Bindings<'a>,
     ) -> Result<()> {
+        self.geometry.check_borders::<S::Element>()?;
         let map = self.geometry.neighbour_map(offsets, &self.context)?;
         Neighbourhood { view: self.view::<S>(), map }.declare(bindings)
     }
@@ -90,10 +101,19 @@ impl<S: Tensor, const D: usize> Argument<Around<S>> for Stencilled<'_, S, D> {
     }
 }
 
+fn own_site<const D: usize>(lattice: &Lattice<D>, coordinates: [usize; D]) -> Result<usize> {
+    match lattice.owner(coordinates)? {
+        Owner { rank, site } if rank == lattice.communicator().rank() => Ok(site),
+        Owner { rank, .. } => Err(Error::invalid(format_args!(
+            "site {coordinates:?} is on rank {rank}, not on this one"
+        ))),
+    }
+}
+
 impl<S: Tensor, const D: usize> FieldSites<'_, S, D> {
-    /// The tensor at these global coordinates.
+    /// The tensor at these global coordinates, which this rank owns.
     pub fn get(&self, coordinates: [usize; D]) -> Result<S> {
-        self.sites.get(self.lattice.site(coordinates)?)
+        self.sites.get(own_site(self.lattice, coordinates)?)
     }
 
     /// The coordinates and the tensor of each site.
@@ -103,14 +123,14 @@ impl<S: Tensor, const D: usize> FieldSites<'_, S, D> {
 }
 
 impl<S: Tensor, const D: usize> FieldSitesMut<'_, S, D> {
-    /// The tensor at these global coordinates.
+    /// The tensor at these global coordinates, which this rank owns.
     pub fn get(&self, coordinates: [usize; D]) -> Result<S> {
-        self.sites.get(self.lattice.site(coordinates)?)
+        self.sites.get(own_site(self.lattice, coordinates)?)
     }
 
-    /// Replaces the tensor at these global coordinates.
+    /// Replaces the tensor at these global coordinates, which this rank owns.
     pub fn set(&mut self, coordinates: [usize; D], tensor: S) -> Result<()> {
-        self.sites.set(self.lattice.site(coordinates)?, tensor)
+        self.sites.set(own_site(self.lattice, coordinates)?, tensor)
     }
 
     /// Calls `change` with the coordinates and the tensor of each site, on the host's threads.

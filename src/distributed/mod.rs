@@ -1,21 +1,24 @@
 //! Data that is spread over ranks: what vectors and fields have in common.
 
 mod blas;
+mod boxes;
 mod field;
 mod vector;
 
 use std::fmt;
 
 use crate::array::{Packing, View, ViewMut};
+use crate::expression::{Expr, Leaf};
 use crate::kernel::{Argument, Bindings, In, InOut, Out};
-use crate::{Context, Error, Geometry, LatticeArray, Result, Tensor};
+use crate::{Communicator, Context, Error, Geometry, LatticeArray, Result, Tensor};
 pub use field::{Field, FieldSites, FieldSitesMut, Stencilled};
 pub use vector::Vector;
 
 /// A tensor `S` at each site of a geometry `G`: a [`Vector`] or a [`Field`].
 ///
 /// It belongs to a context, and whatever writes it runs there. Operands that belong to another are
-/// copied over when they have changed.
+/// copied over when they have changed. Making one, and computing with it, are
+/// [collective](Communicator).
 pub struct Distributed<S: Tensor, G> {
     array: LatticeArray<S::Element>,
     geometry: G,
@@ -25,10 +28,17 @@ pub struct Distributed<S: Tensor, G> {
 /// How the array of a [`Distributed<S, G>`] is packed.
 pub(crate) type PackingOf<S, G> = <G as Geometry>::Packing<<S as Tensor>::Element>;
 
+type Flat<'a, S, G> = Expr<
+    Leaf<In<<S as Tensor>::Element, PackingOf<S, G>>>,
+    View<'a, <S as Tensor>::Element, PackingOf<S, G>>,
+>;
+
 impl<S: Tensor, G: Geometry> Distributed<S, G> {
     /// Zero at every site.
     pub fn zeros(geometry: &G, context: &Context) -> Result<Self> {
-        let array = LatticeArray::with_layout(geometry.layout::<S>(), context)?;
+        let array = geometry
+            .communicator()
+            .agree(LatticeArray::with_layout(geometry.layout::<S>(), context))?;
         Ok(Self { array, geometry: geometry.clone(), context: context.clone() })
     }
 
@@ -45,9 +55,12 @@ impl<S: Tensor, G: Geometry> Distributed<S, G> {
         array: LatticeArray<S::Element>,
         context: &Context,
     ) -> Result<Self> {
-        if array.layout() != geometry.layout::<S>() {
-            return Err(Error::shape(geometry.layout::<S>(), array.layout()));
-        }
+        let (expected, found) = (geometry.layout::<S>(), array.layout());
+        geometry.communicator().agree(if found == expected {
+            Ok(())
+        } else {
+            Err(Error::shape(expected, found))
+        })?;
         Ok(Self { array, geometry: geometry.clone(), context: context.clone() })
     }
 
@@ -68,6 +81,29 @@ impl<S: Tensor, G: Geometry> Distributed<S, G> {
         &self.geometry
     }
 
+    /// The ranks that share it.
+    pub fn communicator(&self) -> &Communicator {
+        self.geometry.communicator()
+    }
+
+    /// The tensors of all sites in their global order, on every rank. That is for small data.
+    pub fn to_vec(&self) -> Result<Vec<S>> {
+        let (sites, ranks) =
+            (self.communicator().agree(self.array.host_sites::<S>())?, self.communicator());
+        let indexes = Vec::from_iter(
+            (0..self.array.layout().sites()).map(|site| self.geometry.global_index(site)),
+        );
+        let indexes = ranks.all_to_all(&vec![&indexes[..]; ranks.size()])?;
+        let tensors = ranks.all_to_all(&vec![&Vec::from_iter(sites.iter())[..]; ranks.size()])?;
+        let mut all = vec![S::zeros(); self.geometry.global_len() as usize];
+        indexes
+            .into_iter()
+            .flatten()
+            .zip(tensors.into_iter().flatten())
+            .for_each(|(index, tensor)| all[index as usize] = tensor);
+        Ok(all)
+    }
+
     /// The context that it belongs to.
     pub fn context(&self) -> &Context {
         &self.context
@@ -75,7 +111,7 @@ impl<S: Tensor, G: Geometry> Distributed<S, G> {
 
     /// Hands it to another context, and copies the data there.
     pub fn move_to(&mut self, context: &Context) -> Result<()> {
-        self.array.read(context)?;
+        self.communicator().agree(self.array.read(context))?;
         self.context = context.clone();
         Ok(())
     }
@@ -101,6 +137,11 @@ impl<S: Tensor, G: Geometry> Distributed<S, G> {
     #[inline]
     pub fn elements_mut(&mut self) -> ViewMut<'_, S::Element, PackingOf<S, G>> {
         self.view_mut()
+    }
+
+    /// Every element of every site, as an operand.
+    pub(crate) fn flat(&self) -> Flat<'_, S, G> {
+        Expr::new(self.elements())
     }
 
     /// Fails unless this lies on `geometry`.

@@ -11,29 +11,26 @@ use crate::{Communicator, Context, Distribution, Element, Geometry, LatticeArray
 pub type Vector<T> = Distributed<T, Distribution>;
 
 impl<T: Element> Vector<T> {
-    /// The vector with these values.
+    /// The vector with these values, which are the same on every rank. Each keeps its block.
     pub fn from_slice(
         values: &[T],
         communicator: &Communicator,
         context: &Context,
     ) -> Result<Self> {
-        let distribution = Distribution::block(values.len() as u64, communicator)?;
-        Self::from_array(&distribution, LatticeArray::from_slice(values, context)?, context)
+        Self::from_fn(&Distribution::block(values.len() as u64, communicator)?, context, |index| {
+            values[index as usize]
+        })
     }
 
-    /// The vector whose host copy is this `Vec`, which [`into_vec`](Self::into_vec) gives back.
-    pub fn from_vec(
+    /// The vector made of each rank's own values, in the order of the ranks. The `Vec` becomes the
+    /// host copy, which [`into_local`](Self::into_local) gives back.
+    pub fn from_local(
         values: Vec<T>,
         communicator: &Communicator,
         context: &Context,
     ) -> Result<Self> {
-        let distribution = Distribution::block(values.len() as u64, communicator)?;
+        let distribution = Distribution::from_local_len(values.len(), communicator)?;
         Self::from_array(&distribution, LatticeArray::from_vec(values, context)?, context)
-    }
-
-    /// This rank's elements.
-    pub fn into_vec(self) -> Result<Vec<T>> {
-        self.array.into_vec()
     }
 
     /// The vector whose element `i` is `element(i)`, computed on the host's threads.
@@ -70,33 +67,89 @@ impl<T: Element> Vector<T> {
     pub fn local_mut(&mut self) -> Result<&mut [T]> {
         self.array.as_mut_slice()
     }
+
+    /// This rank's elements.
+    pub fn into_local(self) -> Result<Vec<T>> {
+        self.array.into_vec()
+    }
+
+    /// The elements with these global indexes. Each rank asks for its own list. To do so often,
+    /// keep a [`Distribution::plan`].
+    pub fn gather(&self, indexes: &[u64]) -> Result<Vec<T>> {
+        self.geometry.plan(indexes)?.gather(self.communicator().agree(self.local())?)
+    }
+
+    /// Assembles: each rank sends values to any global indexes, and `combine` joins each to the
+    /// element there. Those for one element come by rank, and then in the order given.
+    pub fn scatter(
+        &mut self,
+        indexes: &[u64],
+        values: &[T],
+        combine: impl Fn(&mut T, T),
+    ) -> Result<()> {
+        let local = self.geometry.communicator().agree(self.array.as_mut_slice())?;
+        self.geometry.plan(indexes)?.scatter(values, local, combine)
+    }
+
+    /// The same elements in another distribution.
+    pub fn redistributed(&self, distribution: &Distribution) -> Result<Self> {
+        let values = self
+            .geometry
+            .plan_to(distribution)?
+            .gather(self.communicator().agree(self.local())?)?;
+        Self::from_array(
+            distribution,
+            LatticeArray::from_vec(values, &self.context)?,
+            &self.context,
+        )
+    }
 }
 
 impl<T: Scalar> Vector<T> {
-    /// Reads a Matrix Market file of one column or one row.
+    /// Reads a Matrix Market file of one column or one row, into blocks.
     pub fn read(
         path: impl AsRef<Path>,
         communicator: &Communicator,
         context: &Context,
     ) -> Result<Self> {
-        Self::from_matrix_market(matrix_market::Reader::open(path)?, communicator, context)
+        Self::from_matrix_market(
+            communicator.agree(matrix_market::Reader::open(path))?,
+            communicator,
+            context,
+        )
     }
 
-    /// Reads the rest of a Matrix Market file whose header has been looked at.
+    /// Reads the rest of a Matrix Market file, which every rank has opened.
     pub fn from_matrix_market(
         reader: matrix_market::Reader,
         communicator: &Communicator,
         context: &Context,
     ) -> Result<Self> {
-        // A coordinate file of a few bytes can stand for a vector of any length.
-        relama_host::check_available(
-            2 * u128::from(reader.rows().max(reader.columns())) * size_of::<T>() as u128,
-        )?;
-        Self::from_slice(&reader.read_vector()?, communicator, context)
+        let read = || {
+            let distribution = Distribution::block(reader.vector_len()?, communicator)?;
+            let (first, len) = (distribution.global_index(0), distribution.local_len());
+            // A coordinate file of a few bytes can stand for a vector of any length.
+            relama_host::check_available(len as u128 * size_of::<T>() as u128)?;
+            Ok((
+                LatticeArray::from_vec(
+                    reader.read_vector_part(first..first + len as u64)?,
+                    context,
+                )?,
+                distribution,
+            ))
+        };
+        let (array, distribution) = communicator.agree(read())?;
+        Self::from_array(&distribution, array, context)
     }
 
-    /// Writes a Matrix Market array. A failure leaves an existing file as it was.
+    /// Writes a Matrix Market array, through rank 0. A failure leaves an existing file as it was.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        matrix_market::write_vector(path, self.local()?)
+        let ranks = self.communicator();
+        if !self.geometry.is_in_blocks() {
+            return self.redistributed(&Distribution::block(self.len(), ranks)?)?.write(path);
+        }
+        ranks.funnel(ranks.agree(self.local())?.iter().copied(), |values| {
+            matrix_market::write_values(path, values)
+        })
     }
 }

@@ -23,7 +23,7 @@ impl<S: Tensor, G: Geometry> Expression for &Distributed<S, G> {}
 
 /// What can be done with an expression, a field or a vector.
 ///
-/// The reductions run at once, fused with the expression, on the context of its first field or
+/// The reductions run at once, over all ranks, fused with the expression, on the context of its first field or
 /// vector. Everything else is lazy and works site by site.
 pub trait Expression: Operand {
     /// The sum over all sites.

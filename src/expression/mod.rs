@@ -56,7 +56,7 @@ pub struct Expr<F, A> {
 
 impl<F, A> Expr<F, A> {
     #[inline]
-    fn new(arguments: A) -> Self {
+    pub(crate) fn new(arguments: A) -> Self {
         Self { arguments, formula: PhantomData }
     }
 }

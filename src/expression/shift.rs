@@ -49,7 +49,7 @@ impl<'a, S: Tensor, const D: usize> Shift<ShiftedField<'a, S, D>> for Neighbour<
     ) -> Self::Arguments {
         let step = field.lattice().step(direction, length).map_err(|_| direction);
         let offset = offset.and_then(|offset| {
-            step.map(|step| std::array::from_fn(|axis| offset[axis] + step[axis]))
+            step.map(|step| std::array::from_fn(|axis| offset[axis].saturating_add(step[axis])))
         });
         ShiftedField { field, offset }
     }

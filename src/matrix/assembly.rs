@@ -1,163 +1,315 @@
-//! From users' entries to sorted rows without repeats.
+//! From users' entries to a rank's two blocks. Indexes count from 0, and their order is free.
 
-use super::{SparseMatrix, check_position};
-use crate::groups::{Csr, Format};
-use crate::{Communicator, Context, Distribution, Error, LatticeArray, Result, Scalar};
+use std::fmt::Display;
+
+use super::draft::Draft;
+use super::{Derived, Remote, SparseMatrix, check_position};
+use crate::groups::Csr;
+use crate::{Communicator, Context, Distribution, Error, Geometry, Result, Scalar};
+
+pub(super) fn add<T: Scalar>(sum: &mut T, term: T) {
+    *sum += term;
+}
+
+/// Block distributions of the rows and the columns, if a rank can hold one block.
+pub(super) fn blocks<T: Scalar>(
+    shape: [u64; 2],
+    communicator: &Communicator,
+) -> Result<[Distribution; 2]> {
+    let [rows, columns] = shape.map(|len| u128::from(len).div_ceil(communicator.size() as u128));
+    communicator.agree(Csr::<T>::check_size(rows, columns, 0))?;
+    Ok([Distribution::block(shape[0], communicator)?, Distribution::block(shape[1], communicator)?])
+}
 
 impl<T: Scalar> SparseMatrix<T> {
-    /// The matrix of this shape, [rows, columns], with these (row, column, value) entries.
-    /// Indexes count from 0, the order is free, and repeated entries add up.
+    /// The matrix of this shape, [rows, columns], with these (row, column, value) entries, of which
+    /// repeats add up. Every rank passes the same entries, and keeps a block of rows.
     pub fn from_triplets(
         shape: [u64; 2],
         triplets: &[(u64, u64, T)],
         communicator: &Communicator,
         context: &Context,
     ) -> Result<Self> {
-        let mut draft = Draft::new(shape.map(u128::from), triplets.len() as u128, context)?;
-        let (offsets, indexes, values) = draft.arrays()?;
-        for &(row, column, _) in triplets {
-            check_position(shape, row, column)?;
-            offsets[row as usize] += 1;
-        }
-        // Each offset becomes its row's end, and moves back to its start as the row is filled.
-        for row in 1..offsets.len() {
-            offsets[row] += offsets[row - 1];
-        }
-        for &(row, column, value) in triplets.iter().rev() {
-            offsets[row as usize] -= 1;
-            let entry = offsets[row as usize] as usize;
-            (indexes[entry], values[entry]) = (column as u32, value);
-        }
-        draft.finish(communicator, context)
+        let [rows, columns] = blocks::<T>(shape, communicator)?;
+        communicator.agree(
+            triplets.iter().try_for_each(|&(row, column, _)| check_position(shape, row, column)),
+        )?;
+        Self::from_own_triplets(&rows, &columns, || triplets.iter().copied(), add, context)
     }
 
     /// The matrix whose row i has the entries `offsets[i]..offsets[i + 1]` of `indexes` (their
-    /// columns) and `values`. Indexes count from 0, a row may be in any order, and repeated
-    /// columns add up.
-    pub fn from_csr<O, I>(
+    /// columns) and `values`, of which repeats add up. Every rank passes the same arrays, and keeps
+    /// a block of rows.
+    pub fn from_csr<O: Index, I: Index>(
         columns: u64,
         offsets: &[O],
         indexes: &[I],
         values: &[T],
         communicator: &Communicator,
         context: &Context,
-    ) -> Result<Self>
-    where
-        O: Copy + TryInto<u32> + std::fmt::Display,
-        I: Copy + TryInto<u32> + std::fmt::Display,
-    {
-        if offsets.is_empty() || indexes.len() != values.len() {
-            let found = format!(
-                "{} offsets, {} indexes and {} values",
+    ) -> Result<Self> {
+        let csr = communicator.agree(UserCsr::new(columns, offsets, indexes, values))?;
+        let [rows, columns] = blocks::<T>([offsets.len() as u64 - 1, columns], communicator)?;
+        Self::from_rows(
+            &rows,
+            &columns,
+            || csr.rows(rows.local_indexes().map(|row| row as usize)),
+            add,
+            context,
+        )
+    }
+
+    /// The same from each rank's own rows of `rows`, with global column indexes.
+    pub fn from_local_csr<O: Index, I: Index>(
+        rows: &Distribution,
+        columns: &Distribution,
+        offsets: &[O],
+        indexes: &[I],
+        values: &[T],
+        context: &Context,
+    ) -> Result<Self> {
+        let csr = match offsets.len() == rows.local_len() + 1 {
+            true => UserCsr::new(columns.global_len(), offsets, indexes, values),
+            false => Err(Error::shape(
+                format_args!("offsets for this rank's {} rows", rows.local_len()),
                 offsets.len(),
-                indexes.len(),
-                values.len()
+            )),
+        };
+        let csr = rows.communicator().agree(csr)?;
+        Self::from_rows(rows, columns, || csr.rows(0..rows.local_len()), add, context)
+    }
+
+    /// Assembles a matrix from entries that any rank gives for any row. `combine` joins those for
+    /// one place, which come by rank and then in the order given; `|sum, term| *sum += term` adds.
+    pub fn assemble(
+        rows: &Distribution,
+        columns: &Distribution,
+        triplets: impl IntoIterator<Item = (u64, u64, T)>,
+        combine: impl Fn(&mut T, T),
+        context: &Context,
+    ) -> Result<Self> {
+        let (ranks, triplets) = (rows.communicator(), Vec::from_iter(triplets));
+        let shape = [rows.global_len(), columns.global_len()];
+        ranks.agree(
+            triplets.iter().try_for_each(|&(row, column, _)| check_position(shape, row, column)),
+        )?;
+        if ranks.size() == 1 {
+            return Self::from_own_triplets(
+                rows,
+                columns,
+                || triplets.iter().copied(),
+                combine,
+                context,
+            );
+        }
+        let (mut places, mut values) =
+            (vec![Vec::new(); ranks.size()], vec![Vec::new(); ranks.size()]);
+        let owners = rows.owners(&Vec::from_iter(triplets.iter().map(|&(row, ..)| row)))?;
+        for (owner, (_, column, value)) in owners.into_iter().zip(triplets) {
+            places[owner.rank].push([owner.site as u64, column]);
+            values[owner.rank].push(value);
+        }
+        (places, values) = (ranks.all_to_all(&places)?, ranks.all_to_all(&values)?);
+        let entries = || {
+            places
+                .iter()
+                .flatten()
+                .zip(values.iter().flatten())
+                .map(|(&[row, column], &value)| (row as usize, column, value))
+        };
+        Self::from_rows(rows, columns, entries, combine, context)
+    }
+
+    /// The same matrix in other distributions over the same ranks.
+    pub fn redistributed(&self, rows: &Distribution, columns: &Distribution) -> Result<Self> {
+        if [rows.global_len(), columns.global_len()] != [self.rows(), self.columns()] {
+            return Err(Error::shape(
+                self,
+                format_args!("{} × {}", rows.global_len(), columns.global_len()),
+            ));
+        }
+        let own = self.communicator().agree(self.triplets())?;
+        match (self.communicator().size(), rows.communicator()) {
+            // Each rank has it all, and keeps its share.
+            (1, _) => Self::from_own_triplets(
+                rows,
+                columns,
+                || self.triplets().into_iter().flatten(),
+                add,
+                &self.context,
+            ),
+            (_, ranks) if ranks == self.communicator() => {
+                Self::assemble(rows, columns, own, add, &self.context)
+            }
+            _ => Err(Error::shape(format_args!("rows on the ranks of {}", self.rows), rows)),
+        }
+    }
+
+    /// Aᵀ, whose rows are distributed as the columns of A are.
+    pub fn transpose(&self) -> Result<Self> {
+        self.mirrored(&self.columns, &self.rows, |value| value)
+    }
+
+    /// Aᴴ, in the same way.
+    pub fn adjoint(&self) -> Result<Self> {
+        self.mirrored(&self.columns, &self.rows, T::conjugate)
+    }
+
+    pub(super) fn mirrored(
+        &self,
+        rows: &Distribution,
+        columns: &Distribution,
+        image: fn(T) -> T,
+    ) -> Result<Self> {
+        let own = self.communicator().agree(self.triplets())?;
+        Self::assemble(
+            rows,
+            columns,
+            own.map(|(row, column, value)| (column, row, image(value))),
+            add,
+            &self.context,
+        )
+    }
+
+    /// From entries inside the matrix, of which those in this rank's rows are kept.
+    pub(super) fn from_own_triplets<I: Iterator<Item = (u64, u64, T)>>(
+        rows: &Distribution,
+        columns: &Distribution,
+        triplets: impl Fn() -> I,
+        combine: impl Fn(&mut T, T),
+        context: &Context,
+    ) -> Result<Self> {
+        let own = || {
+            triplets()
+                .filter_map(|(row, column, value)| Some((rows.local_index(row)?, column, value)))
+        };
+        Self::from_rows(rows, columns, own, combine, context)
+    }
+
+    /// From (local row, global column, value) entries inside the matrix, which are gone through
+    /// twice.
+    pub(crate) fn from_rows<I: Iterator<Item = (usize, u64, T)>>(
+        rows: &Distribution,
+        columns: &Distribution,
+        entries: impl Fn() -> I,
+        combine: impl Fn(&mut T, T),
+        context: &Context,
+    ) -> Result<Self> {
+        let (ranks, host) = (rows.communicator(), context.host_context());
+        if columns.communicator() != ranks {
+            return Err(Error::shape(format_args!("columns on the ranks of {rows}"), columns));
+        }
+        let is_shared = ranks.size() > 1;
+        let count = || {
+            Csr::<T>::check_size(rows.local_len() as u128, columns.local_len() as u128, 0)?;
+            let mut drafts = [
+                Draft::new(rows.local_len(), host)?,
+                Draft::new(if is_shared { rows.local_len() } else { 0 }, host)?,
+            ];
+            let ([own, others], mut wanted, mut total) =
+                (drafts.each_mut().map(Draft::counts), Vec::new(), 0_u64);
+            let mut counts = [own?, others?];
+            entries().for_each(|(row, column, _)| {
+                let is_remote = columns.local_index(column).is_none();
+                wanted.extend(is_remote.then_some(column));
+                let count = &mut counts[usize::from(is_remote)][row];
+                (*count, total) = (count.wrapping_add(1), total + 1);
+            });
+            Csr::<T>::check_size(0, 0, total.into())?;
+            wanted.sort_unstable();
+            wanted.dedup();
+            Ok((drafts, wanted))
+        };
+        let ([mut own, mut others], wanted) = ranks.agree(count())?;
+        let halo = is_shared.then(|| columns.plan(&wanted)?.halo(context)).transpose()?;
+
+        let fill = || {
+            let slots = halo.as_ref().map_or(&[][..], |(_, slots)| slots);
+            let (mut place_own, mut place_other) = (own.placer()?, others.placer()?);
+            entries().for_each(|(row, column, value)| match columns.local_index(column) {
+                Some(column) => place_own(row, column, value),
+                None => {
+                    place_other(row, slots[wanted.partition_point(|&known| known < column)], value)
+                }
+            });
+            drop((place_own, place_other));
+            let remote = halo.map(|(halo, slots)| {
+                let mut columns = vec![0; halo.slots()];
+                slots.into_iter().zip(wanted).for_each(|(slot, column)| columns[slot] = column);
+                others.finish(halo.slots(), &combine).map(|block| Remote { block, halo, columns })
+            });
+            Ok((own.finish(columns.local_len(), &combine)?, remote.transpose()?))
+        };
+        let (local, remote) = ranks.agree(fill())?;
+        let entries = ranks.sum(
+            (local.values().len() + remote.as_ref().map_or(0, |remote| remote.block.values().len()))
+                as u64,
+        )?;
+        Ok(Self {
+            local,
+            remote,
+            rows: rows.clone(),
+            columns: columns.clone(),
+            entries,
+            context: context.clone(),
+            derived: Derived::default(),
+        })
+    }
+}
+
+/// Any integer type, as the offsets or the column indexes of a user's arrays.
+pub trait Index: Copy + TryInto<u64> + Display {}
+
+impl<I: Copy + TryInto<u64> + Display> Index for I {}
+
+/// A user's compressed rows, which have been checked.
+#[derive(Clone, Copy)]
+struct UserCsr<'a, O, I, T> {
+    offsets: &'a [O],
+    indexes: &'a [I],
+    values: &'a [T],
+}
+
+/// A negative index is as far outside as the largest.
+fn wide(index: impl Index) -> u64 {
+    index.try_into().unwrap_or(u64::MAX)
+}
+
+impl<'a, O: Index, I: Index, T: Scalar> UserCsr<'a, O, I, T> {
+    fn new(columns: u64, offsets: &'a [O], indexes: &'a [I], values: &'a [T]) -> Result<Self> {
+        let entries = values.len();
+        if offsets.is_empty() || indexes.len() != entries {
+            let found = format!(
+                "{} offsets, {} indexes and {entries} values",
+                offsets.len(),
+                indexes.len()
             );
             return Err(Error::shape(
                 "one offset more than rows, and an index for each value",
                 found,
             ));
         }
-        let mut draft =
-            Draft::new([offsets.len() as u128 - 1, columns.into()], values.len() as u128, context)?;
-        let arrays = draft.arrays()?;
-        narrow("row offset", offsets, arrays.0)?;
-        narrow("column index", indexes, arrays.1)?;
-        arrays.2.copy_from_slice(values);
-        draft.finish(communicator, context)
+        if wide(offsets[0]) != 0
+            || wide(offsets[offsets.len() - 1]) != entries as u64
+            || !offsets.is_sorted_by_key(|&offset| wide(offset))
+        {
+            return Err(Error::invalid(format_args!(
+                "row offsets must rise from 0 to the number of entries, {entries}"
+            )));
+        }
+        match indexes.iter().find(|&&index| wide(index) >= columns) {
+            Some(index) => Err(Error::invalid(format_args!(
+                "column index {index} is outside a matrix of {columns} columns"
+            ))),
+            None => Ok(Self { offsets, indexes, values }),
+        }
     }
-}
 
-fn narrow<I: Copy + TryInto<u32> + std::fmt::Display>(
-    what: &str,
-    from: &[I],
-    to: &mut [u32],
-) -> Result<()> {
-    for (to, &from) in to.iter_mut().zip(from) {
-        *to = from
-            .try_into()
-            .map_err(|_| Error::invalid(format_args!("{what} {from} is outside the matrix")))?;
-    }
-    Ok(())
-}
-
-/// Compressed rows on the host, which have not been checked and may be unsorted.
-pub(super) struct Draft<T: Scalar> {
-    columns: usize,
-    offsets: LatticeArray<u32>,
-    indexes: LatticeArray<u32>,
-    values: LatticeArray<T>,
-}
-
-impl<T: Scalar> Draft<T> {
-    pub fn new([rows, columns]: [u128; 2], entries: u128, context: &Context) -> Result<Self> {
-        Csr::<T>::check_size(rows, columns, entries)?;
-        relama_host::check_available(4 * rows + (4 + size_of::<T>() as u128) * entries)?;
-        let host = context.host_context();
-        Ok(Self {
-            columns: columns as usize,
-            offsets: LatticeArray::zeros(rows as usize + 1, host)?,
-            indexes: LatticeArray::zeros(entries as usize, host)?,
-            values: LatticeArray::zeros(entries as usize, host)?,
+    /// The entries of some rows, which are numbered afresh.
+    fn rows(self, rows: impl Iterator<Item = usize>) -> impl Iterator<Item = (usize, u64, T)> {
+        rows.enumerate().flat_map(move |(local, row)| {
+            let entries = wide(self.offsets[row]) as usize..wide(self.offsets[row + 1]) as usize;
+            entries.map(move |entry| (local, wide(self.indexes[entry]), self.values[entry]))
         })
     }
-
-    pub fn arrays(&mut self) -> Result<(&mut [u32], &mut [u32], &mut [T])> {
-        Ok((
-            self.offsets.as_mut_slice()?,
-            self.indexes.as_mut_slice()?,
-            self.values.as_mut_slice()?,
-        ))
-    }
-
-    pub fn finish(
-        mut self,
-        communicator: &Communicator,
-        context: &Context,
-    ) -> Result<SparseMatrix<T>> {
-        let (offsets, indexes, values) = self.arrays()?;
-        Csr::<T>::check_offsets(offsets, values.len())?;
-        let kept = sort_and_merge(offsets, indexes, values);
-        if kept < self.values.len() {
-            self.indexes = LatticeArray::from_slice(
-                &self.indexes.as_slice()?[..kept],
-                context.host_context(),
-            )?;
-            self.values =
-                LatticeArray::from_slice(&self.values.as_slice()?[..kept], context.host_context())?;
-        }
-        let local = Csr::new(self.columns, self.offsets, self.indexes, self.values)?;
-        let [rows, columns] = [local.rows(), local.columns()]
-            .map(|len| Distribution::block(len as u64, communicator));
-        Ok(SparseMatrix {
-            local,
-            sliced: Default::default(),
-            rows: rows?,
-            columns: columns?,
-            context: context.clone(),
-        })
-    }
-}
-
-/// Sorts each row by column and adds up its repeats, in the order given. Returns the entries left.
-fn sort_and_merge<T: Scalar>(offsets: &mut [u32], indexes: &mut [u32], values: &mut [T]) -> usize {
-    let (mut start, mut kept, mut row) = (0, 0, Vec::new());
-    for end in &mut offsets[1..] {
-        let entries = start..*end as usize;
-        start = entries.end;
-        if kept == entries.start && indexes[entries.clone()].is_sorted_by(|a, b| a < b) {
-            kept = entries.end;
-            continue;
-        }
-        row.clear();
-        row.extend(entries.map(|entry| (indexes[entry], values[entry])));
-        row.sort_by_key(|&(column, _)| column);
-        for repeats in row.chunk_by(|a, b| a.0 == b.0) {
-            indexes[kept] = repeats[0].0;
-            values[kept] = repeats[1..].iter().fold(repeats[0].1, |sum, &(_, value)| sum + value);
-            kept += 1;
-        }
-        *end = kept as u32;
-    }
-    kept
 }

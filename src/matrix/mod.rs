@@ -1,60 +1,63 @@
 //! Sparse matrices.
 
 mod assembly;
+mod blocks;
+mod draft;
+mod files;
 mod generators;
+mod product;
 
 use std::fmt;
-use std::path::Path;
+use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
-use relama_io::matrix_market;
 
-use crate::groups::{Csr, Format, Sliced};
+use crate::groups::Csr;
+use crate::ranks::Halo;
 use crate::{
-    Communicator, Context, DeviceScalar, Diagonal, Distribution, Error, Operator, Result, Scalar,
-    Vector,
+    Communicator, Context, Diagonal, Distribution, Error, Geometry, Result, Scalar, Vector,
 };
+use blocks::HostRows;
 
 /// A sparse matrix whose rows are spread over ranks.
 ///
-/// The host keeps it in compressed sparse rows, each sorted by column and without repeats. Explicit
-/// zeros are kept. Products use a [`Sliced`] copy in their place where that is faster, and run on
-/// the context of their result.
+/// A rank keeps its rows in two blocks: the columns whose x it owns, and those that come in a halo.
+/// The host has both in compressed sparse rows, sorted and without repeats; explicit zeros are
+/// kept. Products use a [`Sliced`](crate::groups::Sliced) copy where that is faster, and run on the
+/// context of their result. Whatever is not about this rank alone is [collective](Communicator).
 pub struct SparseMatrix<T: Scalar> {
     local: Csr<T>,
-    /// Made when first needed, and again after the values have changed.
-    sliced: OnceCell<Option<Sliced<T>>>,
+    /// `None` on a process alone.
+    remote: Option<Remote<T>>,
     rows: Distribution,
     columns: Distribution,
+    entries: u64,
     context: Context,
+    derived: Derived<T>,
+}
+
+/// The entries in the columns of other ranks.
+struct Remote<T: Scalar> {
+    /// Its columns are the halo's slots.
+    block: Csr<T>,
+    halo: Arc<Halo>,
+    /// The global column of each slot.
+    columns: Vec<u64>,
+}
+
+/// What is made from the values when first needed, and again after they have changed.
+struct Derived<T: Scalar> {
+    storage: OnceCell<product::Storage<T>>,
+    transpose: OnceCell<Box<SparseMatrix<T>>>,
+}
+
+impl<T: Scalar> Default for Derived<T> {
+    fn default() -> Self {
+        Self { storage: OnceCell::new(), transpose: OnceCell::new() }
+    }
 }
 
 impl<T: Scalar> SparseMatrix<T> {
-    /// Reads a Matrix Market file.
-    pub fn read(
-        path: impl AsRef<Path>,
-        communicator: &Communicator,
-        context: &Context,
-    ) -> Result<Self> {
-        Self::from_matrix_market(matrix_market::Reader::open(path)?, communicator, context)
-    }
-
-    /// Reads the rest of a Matrix Market file whose header has been looked at.
-    pub fn from_matrix_market(
-        reader: matrix_market::Reader,
-        communicator: &Communicator,
-        context: &Context,
-    ) -> Result<Self> {
-        let shape = [reader.rows(), reader.columns()];
-        Csr::<T>::check_size(shape[0].into(), shape[1].into(), 0)?;
-        Self::from_triplets(shape, &reader.read_entries()?, communicator, context)
-    }
-
-    /// Writes a Matrix Market file. A failure leaves an existing file as it was.
-    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        matrix_market::write_matrix(path, self.rows(), self.columns(), self.triplets()?)
-    }
-
     /// The number of rows.
     pub fn rows(&self) -> u64 {
         self.rows.global_len()
@@ -65,9 +68,9 @@ impl<T: Scalar> SparseMatrix<T> {
         self.columns.global_len()
     }
 
-    /// The number of stored entries.
+    /// The number of stored entries on all ranks.
     pub fn entries(&self) -> u64 {
-        self.local.values().len() as u64
+        self.entries
     }
 
     /// The distribution of y in y = A·x.
@@ -80,137 +83,70 @@ impl<T: Scalar> SparseMatrix<T> {
         &self.columns
     }
 
+    /// The ranks that share it.
+    pub fn communicator(&self) -> &Communicator {
+        self.rows.communicator()
+    }
+
     /// The context that it belongs to.
     pub fn context(&self) -> &Context {
         &self.context
     }
 
-    /// Hands it to a context. It is inspected and copied there now, and not in its first product.
-    pub fn move_to(&mut self, context: &Context) -> Result<()> {
-        self.storage()?.prefetch(context)?;
-        self.context = context.clone();
-        Ok(())
-    }
-
-    /// The bytes of this rank's storage that a product reads.
-    pub fn product_bytes(&self) -> Result<usize> {
-        Ok(self.storage()?.bytes())
-    }
-
-    /// This rank's rows.
-    pub fn local(&self) -> &Csr<T> {
+    /// This rank's rows and its own columns, both by their local positions.
+    pub fn local_block(&self) -> &Csr<T> {
         &self.local
     }
 
-    /// This rank's values on the host, in the order of [`triplets`](Self::triplets), to change.
-    pub fn local_values_mut(&mut self) -> Result<&mut [T]> {
-        self.sliced.take();
-        self.local.values_mut()
+    /// This rank's rows and the other ranks' columns, with the global column of each of its own.
+    /// A process alone has none.
+    pub fn halo_block(&self) -> Option<(&Csr<T>, &[u64])> {
+        self.remote.as_ref().map(|remote| (&remote.block, &remote.columns[..]))
     }
 
-    /// This rank's entries as (row, column, value), by row and then by column.
+    /// This rank's entries as global (row, column, value), by row and then by column.
     pub fn triplets(&self) -> Result<impl ExactSizeIterator<Item = (u64, u64, T)>> {
-        let HostRows { offsets, indexes, values } = self.host_rows()?;
-        let mut row = 0;
-        Ok(indexes.iter().zip(values).enumerate().map(move |(entry, (&column, &value))| {
-            while offsets[row + 1] as usize <= entry {
-                row += 1;
-            }
-            (row as u64, column.into(), value)
-        }))
+        Ok(HostRows::of(self)?.triplets())
     }
 
-    /// One entry, which is zero if it is not stored.
+    /// Changes each stored value, given its global row and column.
+    pub fn update_values(&mut self, mut change: impl FnMut(u64, u64, &mut T)) -> Result<()> {
+        self.derived = Derived::default();
+        let Self { rows, columns, .. } = self;
+        self.local.update_values(|row, column, value| {
+            change(rows.global_index(row), columns.global_index(column), value)
+        })?;
+        self.remote.iter_mut().try_for_each(|Remote { block, columns, .. }| {
+            block.update_values(|row, slot, value| {
+                change(rows.global_index(row), columns[slot], value)
+            })
+        })
+    }
+
+    /// One entry, on every rank. It is zero if it is not stored.
     pub fn get(&self, row: u64, column: u64) -> Result<T> {
         check_position([self.rows(), self.columns()], row, column)?;
-        Ok(self.host_rows()?.get(row as usize, column as usize))
+        let rows = self.communicator().agree(HostRows::of(self))?;
+        self.communicator()
+            .sum(self.rows.local_index(row).map_or(T::zero(), |row| rows.get(row, column)))
     }
 
     /// Whether the matrix is square and each |aᵢⱼ − conj(aⱼᵢ)| is at most `tolerance` times the
     /// larger of the two.
     pub fn is_hermitian(&self, tolerance: f64) -> Result<bool> {
-        let rows = self.host_rows()?;
+        if self.rows() != self.columns() {
+            return Ok(false);
+        }
+        let adjoint = self.mirrored(&self.rows, &self.columns, T::conjugate)?;
+        let mirror = HostRows::of(&adjoint)?;
         let is_mirrored = |(row, column, value): (u64, u64, T)| {
-            let (value, mirror) =
-                (value.widen(), rows.get(column as usize, row as usize).widen().conj());
-            (value - mirror).norm() <= tolerance * value.norm().max(mirror.norm())
+            let (value, image) = (
+                value.widen(),
+                self.rows.local_index(row).map_or(T::zero(), |row| mirror.get(row, column)).widen(),
+            );
+            (value - image).norm() <= tolerance * value.norm().max(image.norm())
         };
-        Ok(self.rows() == self.columns() && self.triplets()?.all(is_mirrored))
-    }
-
-    /// y = α·A·x + β·y. If β is 0, y is not read.
-    pub fn multiply_add(&self, alpha: T, x: &Vector<T>, beta: T, y: &mut Vector<T>) -> Result<()> {
-        self.check_operands(x, y)?;
-        match self.sliced()? {
-            Some(sliced) => multiply_add(alpha, sliced, x, beta, y),
-            None => multiply_add(alpha, &self.local, x, beta, y),
-        }
-    }
-
-    fn sliced(&self) -> Result<Option<&Sliced<T>>> {
-        self.sliced.get_or_try_init(|| Sliced::compress(&self.local)).map(Option::as_ref)
-    }
-
-    fn storage(&self) -> Result<&dyn Format<T>> {
-        Ok(self.sliced()?.map_or(&self.local, |sliced| sliced))
-    }
-
-    fn check_operands(&self, x: &Vector<T>, y: &Vector<T>) -> Result<()> {
-        for (vector, expected) in [(x, &self.columns), (y, &self.rows)] {
-            if vector.geometry() != expected {
-                return Err(Error::shape(format_args!("{expected} for {self}"), vector.geometry()));
-            }
-        }
-        Ok(())
-    }
-
-    fn host_rows(&self) -> Result<HostRows<'_, T>> {
-        let csr = &self.local;
-        Ok(HostRows {
-            offsets: csr.offsets().as_slice()?,
-            indexes: csr.indexes().as_slice()?,
-            values: csr.values().as_slice()?,
-        })
-    }
-}
-
-fn multiply_add<T: Scalar, A: Format<T>>(
-    alpha: T,
-    a: &A,
-    x: &Vector<T>,
-    beta: T,
-    y: &mut Vector<T>,
-) -> Result<()> {
-    let apply = y.context().interface().sparse.apply::<T, A>();
-    let mut y = if beta.is_zero() {
-        apply.write_only(y.array_mut())?
-    } else {
-        apply.write(y.array_mut())?
-    };
-    apply.call(alpha, a, &apply.read(x.array())?, beta, &mut y)
-}
-
-fn quadratic<T: Scalar, A: Format<T>>(
-    a: &A,
-    x: &Vector<T>,
-    y: &mut Vector<T>,
-    form: DeviceScalar<'_, T::Real>,
-) -> Result<()> {
-    let quadratic = y.context().interface().sparse.quadratic::<T, A>();
-    quadratic.call(a, &quadratic.read(x.array())?, &mut quadratic.write_only(y.array_mut())?, form)
-}
-
-struct HostRows<'a, T> {
-    offsets: &'a [u32],
-    indexes: &'a [u32],
-    values: &'a [T],
-}
-
-impl<T: Scalar> HostRows<'_, T> {
-    fn get(&self, row: usize, column: usize) -> T {
-        let entries = self.offsets[row] as usize..self.offsets[row + 1] as usize;
-        let found = self.indexes[entries.clone()].binary_search(&(column as u32));
-        found.map_or(T::zero(), |entry| self.values[entries.start + entry])
+        Ok(self.communicator().min(u32::from(self.triplets()?.all(is_mirrored)))? == 1)
     }
 }
 
@@ -223,32 +159,15 @@ fn check_position([rows, columns]: [u64; 2], row: u64, column: u64) -> Result<()
     )))
 }
 
-impl<T: Scalar> Operator<T, Distribution> for SparseMatrix<T> {
-    fn apply(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
-        self.multiply_add(T::one(), x, T::zero(), y)
-    }
-
-    fn apply_quadratic(
-        &self,
-        x: &Vector<T>,
-        y: &mut Vector<T>,
-        form: DeviceScalar<'_, T::Real>,
-    ) -> Result<()> {
-        self.check_operands(x, y)?;
-        match self.sliced()? {
-            Some(sliced) => quadratic(sliced, x, y, form),
-            None => quadratic(&self.local, x, y, form),
-        }
-    }
-}
-
 impl<T: Scalar> Diagonal<T, Distribution> for SparseMatrix<T> {
     fn diagonal(&self) -> Result<Vector<T>> {
-        if self.rows != self.columns {
+        if self.rows() != self.columns() {
             return Err(Error::shape("a square matrix", self));
         }
-        let rows = self.host_rows()?;
-        Vector::from_fn(&self.rows, &self.context, |row| rows.get(row as usize, row as usize))
+        let rows = self.communicator().agree(HostRows::of(self))?;
+        Vector::from_fn(&self.rows, &self.context, |index| {
+            self.rows.local_index(index).map_or(T::zero(), |row| rows.get(row, index))
+        })
     }
 }
 

@@ -87,9 +87,11 @@ impl<'a, T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry> Cg
             q: x.zeros_like()?,
             history: DeviceScalars::zeros(3 * (BATCH + 1), x.context())?,
         };
-        let iterations = self
-            .max_iterations
-            .unwrap_or(x.array().len().saturating_mul(10).clamp(10_000, 100_000));
+        let iterations = self.max_iterations.unwrap_or(
+            (x.geometry().global_len() as usize)
+                .saturating_mul(10 * S::ELEMENTS)
+                .clamp(10_000, 100_000),
+        );
         refinement::solve(
             &mut method,
             a,
@@ -206,7 +208,7 @@ impl<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry> Iterat
                 return Ok(Status::Indefinite);
             } else if done == goal.iterations {
                 return Ok(Status::LimitReached);
-            } else if !r.context().is_host() {
+            } else if !r.context().is_host() && r.communicator().size() == 1 {
                 batch = next_batch(done, rr(done).get()?.cast(), threshold.cast())
                     .min(goal.iterations - done);
             }

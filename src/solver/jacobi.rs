@@ -27,17 +27,20 @@ impl<T: Scalar, S: Tensor<Element = T>, G: Geometry> Jacobi<S, G> {
         let was_finite = is_finite(&diagonal)?;
         let invert = diagonal.context().interface().utils.invert::<T>();
         invert.call(&mut invert.write(diagonal.array_mut())?)?;
-        if !(was_finite && is_finite(&diagonal)?)
-            && let Some(position) = diagonal
-                .array()
-                .to_vec()?
+        if !(was_finite && is_finite(&diagonal)?) {
+            let (elements, ranks) = (S::ELEMENTS, diagonal.communicator());
+            let position = ranks
+                .agree(diagonal.array().to_vec())?
                 .iter()
-                .position(|x| x.is_zero() || !x.widen().is_finite())
-        {
-            let site = diagonal.geometry().global_index(position / S::ELEMENTS);
-            return Err(Error::ZeroDiagonal {
-                row: site * S::ELEMENTS as u64 + (position % S::ELEMENTS) as u64,
+                .position(|x| x.is_zero() || !x.widen().is_finite());
+            let row = position.map(|position| {
+                diagonal.geometry().global_index(position / elements) * elements as u64
+                    + (position % elements) as u64
             });
+            let row = ranks.min(row.unwrap_or(u64::MAX))?;
+            if row < u64::MAX {
+                return Err(Error::ZeroDiagonal { row });
+            }
         }
         Ok(Self { inverse: diagonal })
     }

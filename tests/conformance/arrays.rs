@@ -6,7 +6,7 @@ use relama::groups::together;
 use relama::prelude::*;
 use relama::{Error, Fallback, FallbackPolicy, Layout, Result};
 
-use crate::harness::{WORLD, assert_refused, devices, on_every_context};
+use crate::harness::{ALONE, assert_refused, devices, on_every_context};
 use crate::shelf::{shelf, transfers};
 
 #[test]
@@ -62,7 +62,7 @@ fn threads_that_read_one_array_share_one_transfer() -> Result<()> {
 fn threads_may_share_a_context() {
     on_every_context(|context| {
         let work = |value: f64| -> Result<()> {
-            let x = Vector::filled(&Distribution::block(100_000, WORLD)?, value, context)?;
+            let x = Vector::filled(&Distribution::block(100_000, ALONE)?, value, context)?;
             (0..50).try_for_each(|_| x.dot(&x).map(|dot| assert_eq!(dot, 1e5 * value * value)))
         };
         std::thread::scope(|scope| {
@@ -78,7 +78,7 @@ fn threads_may_share_a_context() {
 #[test]
 fn fallback_is_counted_by_routine_and_can_be_denied() -> Result<()> {
     let shelf = shelf();
-    let mut x = Vector::from_slice(&[4.0; 8], WORLD, &shelf)?;
+    let mut x = Vector::from_slice(&[4.0; 8], ALONE, &shelf)?;
     let invert = shelf.interface().utils.invert::<f64>();
     assert!(!invert.is_native() && invert.context().is_host());
     for _ in 0..3 {
@@ -104,7 +104,7 @@ fn fallback_is_counted_by_routine_and_can_be_denied() -> Result<()> {
 
 #[test]
 fn a_context_with_memory_alone_solves_a_system() -> Result<()> {
-    let a = SparseMatrix::<f64>::poisson([3], WORLD, &shelf())?;
+    let a = SparseMatrix::<f64>::poisson([3], ALONE, &shelf())?;
     let b = Vector::filled(a.row_distribution(), 1.0, a.context())?;
     let mut x = b.zeros_like()?;
     Cg::new().preconditioner(Jacobi::new(&a)?).solve(&a, &b, &mut x)?;
@@ -122,7 +122,7 @@ fn an_installed_routine_takes_its_slot_and_no_other() -> Result<()> {
         CALLED_ON.lock().unwrap().push(context.to_string());
         Ok(x.layout().sites() as f64)
     });
-    assert_eq!(Vector::from_slice(&[3.0, 4.0], WORLD, &shelf)?.norm()?, 2.0);
+    assert_eq!(Vector::from_slice(&[3.0, 4.0], ALONE, &shelf)?.norm()?, 2.0);
     assert_eq!(*CALLED_ON.lock().unwrap(), ["shelf"]);
     assert!(shelf.statistics().fallbacks.is_empty());
     assert!(!blas1.nrm2::<f32>().is_native() && !blas1.asum::<f64>().is_native());
@@ -180,7 +180,7 @@ fn a_request_for_too_much_memory_is_an_error() {
 fn memory_that_is_used_again_starts_as_zeros() {
     on_every_context(|context| {
         for len in [100, 100, 1 << 19, 1 << 19] {
-            let mut x = Vector::<f64>::zeros(&Distribution::block(len, WORLD)?, context)?;
+            let mut x = Vector::<f64>::zeros(&Distribution::block(len, ALONE)?, context)?;
             assert_eq!(x.norm_max()?, 0.0);
             x.fill(f64::NAN)?;
         }

@@ -3,7 +3,7 @@
 use relama::Result;
 use relama::prelude::*;
 
-use crate::harness::{WORLD, devices, on_every_context};
+use crate::harness::{ALONE, devices, on_every_context};
 use crate::shelf::{shelf, transfers};
 
 /// What an array should be: its values, its valid copies, and each context's transfers. Context 0
@@ -124,7 +124,7 @@ fn random_accesses_over_three_contexts_match_a_vec() -> Result<()> {
 #[test]
 fn work_under_way_survives_dropped_and_forgotten_owners() {
     on_every_context(|context| {
-        let distribution = Distribution::block(1 << 20, WORLD)?;
+        let distribution = Distribution::block(1 << 20, ALONE)?;
         for round in 0..8 {
             let mut x = Vector::<f32>::zeros(&distribution, context)?;
             x.fill(7.0)?;
@@ -145,7 +145,7 @@ fn work_under_way_survives_dropped_and_forgotten_owners() {
 #[test]
 fn kernels_and_prefetches_keep_their_order() {
     on_every_context(|context| {
-        let (host, distribution) = (context.host_context(), Distribution::block(1 << 21, WORLD)?);
+        let (host, distribution) = (context.host_context(), Distribution::block(1 << 21, ALONE)?);
         let (mut x, mut y) =
             (Vector::<f64>::zeros(&distribution, context)?, Vector::zeros(&distribution, context)?);
         for round in 1..6 {

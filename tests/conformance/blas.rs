@@ -3,7 +3,7 @@
 use relama::prelude::*;
 use relama::{Isa, Layout, Primitive, Result};
 
-use crate::harness::{WORLD, assert_refused, host, on_every_context};
+use crate::harness::{assert_refused, host, on_every_context, world};
 use crate::reference::*;
 
 /// The example from LAMA's documentation.
@@ -132,18 +132,18 @@ fn padding_never_reaches_a_result() {
 fn extreme_magnitudes_neither_overflow_nor_vanish() {
     on_every_context(|context| {
         for size in [1e200, 1e-200, 1e308, 3e-310] {
-            let norm = Vector::from_slice(&[size, -size], WORLD, context)?.norm()?;
+            let norm = Vector::from_slice(&[size, -size], world(), context)?.norm()?;
             assert!((norm / size / 2_f64.sqrt() - 1.0).abs() < 1e-13, "{norm} for {size}");
         }
         for size in [1e30_f32, 1e-30] {
-            let mut z = Vector::from_slice(&[C32::new(3.0 * size, 4.0 * size)], WORLD, context)?;
+            let mut z = Vector::from_slice(&[C32::new(3.0 * size, 4.0 * size)], world(), context)?;
             assert_close(&[z.norm()? / size, z.norm_max()? / size], [C64::from(5.0); 2], 4.0);
             invert(z.array_mut())?;
-            assert_close(&[z.local()?[0] * size], [C64::new(0.12, -0.16)], 4.0);
+            assert_close(&[z.to_vec()?[0] * size], [C64::new(0.12, -0.16)], 4.0);
         }
-        assert_eq!(Vector::from_slice(&[0.0, 0.0], WORLD, context)?.norm()?, 0.0);
+        assert_eq!(Vector::from_slice(&[0.0, 0.0], world(), context)?.norm()?, 0.0);
         assert_eq!(
-            Vector::from_slice(&[1.0, f64::INFINITY], WORLD, context)?.norm()?,
+            Vector::from_slice(&[1.0, f64::INFINITY], world(), context)?.norm()?,
             f64::INFINITY
         );
         Ok(())
@@ -154,17 +154,15 @@ fn extreme_magnitudes_neither_overflow_nor_vanish() {
 fn a_nan_reaches_every_norm() {
     on_every_context(|context| {
         for position in [0, 5, 40_000, 99_999] {
-            let mut x = Vector::from_slice(&random::<f64>(100_000, 1), WORLD, context)?;
-            x.local_mut()?[position] = f64::NAN;
+            let mut x = Vector::from_slice(&random::<f64>(100_000, 1), world(), context)?;
+            x.scatter(&[position], &[f64::NAN], |old, new| *old = new)?;
             assert!(
                 [x.norm()?, x.norm_l1()?, x.norm_max()?, x.min()?, x.max()?]
                     .iter()
                     .all(|norm| norm.is_nan())
             );
-            assert_eq!(
-                context.interface().blas1.iamax().call(&x.array().read(context)?)?,
-                Some(position)
-            );
+            let first = context.interface().blas1.iamax().call(&x.array().read(context)?)?;
+            assert!(x.geometry().local_index(position).is_none_or(|own| first == Some(own)));
         }
         Ok(())
     });
@@ -173,7 +171,7 @@ fn a_nan_reaches_every_norm() {
 #[test]
 fn dot_conjugates_its_first_argument() {
     on_every_context(|context| {
-        let v = Vector::from_slice(&[C64::ONE, C64::I, C64::ZERO], WORLD, context)?;
+        let v = Vector::from_slice(&[C64::ONE, C64::I, C64::ZERO], world(), context)?;
         let mut iv = v.zeros_like()?;
         iv.assign(C64::I * &v)?;
         assert_eq!((v.dot(&v)?, iv.dot(&v)?), (C64::from(2.0), -2.0 * C64::I));
@@ -190,7 +188,7 @@ fn sums_have_the_same_bits_on_repeats_and_on_any_number_of_threads() {
         .map(|(a, b)| a * b)
         .collect();
     let sum =
-        |context: &Context| Vector::from_slice(&values, WORLD, context)?.sum().map(f64::to_bits);
+        |context: &Context| Vector::from_slice(&values, world(), context)?.sum().map(f64::to_bits);
     on_every_context(|context| {
         let first = sum(context)?;
         (0..10).try_for_each(|_| sum(context).map(|again| assert_eq!(again, first)))
@@ -204,11 +202,16 @@ fn sums_have_the_same_bits_on_repeats_and_on_any_number_of_threads() {
 #[test]
 fn outputs_larger_than_the_caches_are_right() {
     on_every_context(|context| {
-        let distribution = Distribution::block(3_000_001, WORLD)?;
+        let distribution = Distribution::block(3_000_001, world())?;
         let x = Vector::from_fn(&distribution, context, |i| C64::new(i as f64, 1.0))?;
         let mut y = Vector::filled(&distribution, poison(), context)?;
         y.assign(x.conj())?;
-        assert!((0..).zip(y.local()?).all(|(i, &y)| y == C64::new(f64::from(i), -1.0)));
+        assert!(
+            y.geometry()
+                .local_indexes()
+                .zip(y.local()?)
+                .all(|(i, &y)| y == C64::new(i as f64, -1.0))
+        );
         Ok(())
     });
 }

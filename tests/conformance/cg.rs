@@ -3,22 +3,23 @@
 use relama::prelude::*;
 use relama::{Error, Report, Result, Status};
 
-use crate::harness::{WORLD, assert_refused, on_every_context};
+use crate::harness::{assert_refused, new_lattice, on_every_context, world};
 use crate::reference::*;
 
 /// The tridiagonal matrix (−1, 2, −1).
 fn tridiagonal<T: Scalar>(n: usize, context: &Context) -> Result<SparseMatrix<T>> {
-    SparseMatrix::poisson([n], WORLD, context)
+    SparseMatrix::poisson([n], world(), context)
 }
 
 fn diagonal(entries: &[f64], context: &Context) -> Result<SparseMatrix<f64>> {
     let triplets = Vec::from_iter((0..).zip(entries).map(|(i, &entry)| (i, i, entry)));
-    SparseMatrix::from_triplets([entries.len() as u64; 2], &triplets, WORLD, context)
+    SparseMatrix::from_triplets([entries.len() as u64; 2], &triplets, world(), context)
 }
 
 fn product<T: Scalar>(a: &SparseMatrix<T>, x: &[C64]) -> Result<Vec<C64>> {
     let mut y = vec![C64::ZERO; x.len()];
-    a.triplets()?
+    all_triplets(a)?
+        .into_iter()
         .for_each(|(row, column, value)| y[row as usize] += value.widen() * x[column as usize]);
     Ok(y)
 }
@@ -29,8 +30,8 @@ fn dot(x: &[C64], y: &[C64]) -> f64 {
 
 /// ‖b − Ax‖ / ‖b‖, by plain loops in double precision.
 pub fn true_residual<T: Scalar>(a: &SparseMatrix<T>, b: &Vector<T>, x: &Vector<T>) -> Result<f64> {
-    let b = widen(b.local()?);
-    let r = Vec::from_iter(b.iter().zip(product(a, &widen(x.local()?))?).map(|(b, ax)| b - ax));
+    let b = widen(&b.to_vec()?);
+    let r = Vec::from_iter(b.iter().zip(product(a, &widen(&x.to_vec()?))?).map(|(b, ax)| b - ax));
     Ok((dot(&r, &r) / dot(&b, &b)).sqrt())
 }
 
@@ -72,12 +73,12 @@ fn hermitian<T: Scalar>(n: u64, context: &Context) -> Result<SparseMatrix<T>> {
         let (row, column) = (i / 2, (i / 2 + 1 + 16 * (i % 2)) % n);
         triplets.extend([(row, column, value), (column, row, value.conjugate())]);
     }
-    SparseMatrix::from_triplets([n, n], &triplets, WORLD, context)
+    SparseMatrix::from_triplets([n, n], &triplets, world(), context)
 }
 
 fn check_against_textbook<T: Scalar>(context: &Context) -> Result<()> {
     let (a, tolerance) = (hermitian::<T>(1001, context)?, 1000.0 * epsilon::<T>());
-    let b = Vector::from_slice(&random::<T>(1001, 2), WORLD, context)?;
+    let b = Vector::from_slice(&random::<T>(1001, 2), world(), context)?;
     let jacobi = Jacobi::new(&a)?;
     let solvers = [
         Cg::new(),
@@ -92,13 +93,13 @@ fn check_against_textbook<T: Scalar>(context: &Context) -> Result<()> {
         let report = solver
             .tolerance(tolerance)
             .solve_monitored(&a, &b, &mut x, |progress| heard.push(progress))?;
-        let (expected, history) = textbook(&a, &widen(b.local()?), &m, report.iterations)?;
+        let (expected, history) = textbook(&a, &widen(&b.to_vec()?), &m, report.iterations)?;
 
         assert_eq!(
             history.iter().position(|&residual| residual <= tolerance),
             Some(report.iterations - 1)
         );
-        assert_close(x.local()?, expected, 16.0);
+        assert_close(&x.to_vec()?, expected, 16.0);
         assert!(
             report.residual <= tolerance
                 && (report.residual / true_residual(&a, &b, &x)? - 1.0).abs() < 0.01
@@ -128,7 +129,7 @@ fn iterates_match_the_textbook_with_each_kind_of_preconditioner() {
 fn one_solver_serves_stencils_and_closures_on_fields() {
     on_every_context(|context| {
         type F = Field<SiteVector<C64, 2>, 2>;
-        let lattice = Lattice::new([9, 7], WORLD)?;
+        let lattice = new_lattice([9, 7])?;
         let (p, q) = (std::f64::consts::TAU / 9.0, 2.0 * std::f64::consts::TAU / 7.0);
         let waves = |[x, y]: [usize; 2], first: f64, second: f64| {
             SiteVector([C64::cis(p * x as f64) * first, C64::cis(q * y as f64) * second])
@@ -156,8 +157,8 @@ fn one_solver_serves_stencils_and_closures_on_fields() {
             ),
             (2, 2)
         );
-        assert_close(&sites(&x)?, expected.clone(), 64.0);
-        assert_close(&sites(&y)?, expected, 64.0);
+        assert_close(&x.to_vec()?, expected.clone(), 64.0);
+        assert_close(&y.to_vec()?, expected, 64.0);
         Ok(())
     });
 }
@@ -190,7 +191,7 @@ fn the_limit_leaves_exactly_that_iterate() {
             let mut x = b.zeros_like()?;
             let report = failure(Cg::new().max_iterations(limit).solve(&a, &b, &mut x));
             assert_eq!((report.status, report.iterations), (Status::LimitReached, limit));
-            assert_close(x.local()?, textbook(&a, &[C64::ONE; 100], &[1.0; 100], limit)?.0, 1e4);
+            assert_close(&x.to_vec()?, textbook(&a, &[C64::ONE; 100], &[1.0; 100], limit)?.0, 1e4);
         }
         Ok(())
     });
@@ -202,22 +203,22 @@ fn trivial_systems_take_no_iterations_and_scale_changes_nothing() {
         let (a, solver) = (tridiagonal::<f32>(10, context)?, Cg::new());
         let solution = [5.0, 9.0, 12.0, 14.0, 15.0, 15.0, 14.0, 12.0, 9.0, 5.0];
         let constant = |value| Vector::filled(a.row_distribution(), value, context);
-        let mut x = Vector::from_slice(&solution, WORLD, context)?;
+        let mut x = Vector::from_slice(&solution, world(), context)?;
         assert_eq!(
-            (solver.solve(&a, &constant(1.0)?, &mut x)?.iterations, x.local()?),
-            (0, &solution[..])
+            (solver.solve(&a, &constant(1.0)?, &mut x)?.iterations, x.to_vec()?),
+            (0, solution.to_vec())
         );
         assert_eq!(
-            (solver.solve(&a, &constant(0.0)?, &mut x)?.iterations, x.local()?),
-            (0, &[0.0; 10][..])
+            (solver.solve(&a, &constant(0.0)?, &mut x)?.iterations, x.to_vec()?),
+            (0, vec![0.0; 10])
         );
         for scale in [2_f32.powi(-100), 1.0, 2_f32.powi(100)] {
             x.fill(0.0)?;
             assert_eq!(solver.solve(&a, &constant(scale)?, &mut x)?.iterations, 5);
             x.scal(scale.recip())?;
-            assert_close(x.local()?, widen(&solution), 8.0);
+            assert_close(&x.to_vec()?, widen(&solution), 8.0);
         }
-        let (empty, mut x) = (diagonal(&[], context)?, Vector::from_slice(&[], WORLD, context)?);
+        let (empty, mut x) = (diagonal(&[], context)?, Vector::from_slice(&[], world(), context)?);
         assert_eq!(
             Cg::new()
                 .preconditioner(Jacobi::new(&empty)?)
@@ -252,7 +253,7 @@ fn failures_are_named_and_leave_x_finite() {
             assert!(x.norm_max()?.is_finite());
         }
         let (a, b) =
-            (diagonal(&[-1.0, -2.0], context)?, Vector::from_slice(&[1.0, 1.0], WORLD, context)?);
+            (diagonal(&[-1.0, -2.0], context)?, Vector::from_slice(&[1.0, 1.0], world(), context)?);
         assert_eq!(
             Cg::new().solve(&a, &b, &mut b.zeros_like()?)?.iterations,
             2,
@@ -265,7 +266,7 @@ fn failures_are_named_and_leave_x_finite() {
 #[test]
 fn bad_input_is_refused_and_leaves_x_alone() {
     on_every_context(|context| {
-        let vector = |values: &[f64]| Vector::from_slice(values, WORLD, context);
+        let vector = |values: &[f64]| Vector::from_slice(values, world(), context);
         let (a, mut x) = (tridiagonal(2, context)?, vector(&[3.0, 4.0])?);
         assert_refused(Cg::new().solve(&a, &vector(&[1.0; 3])?, &mut x), &["length 3", "length 2"]);
         assert_refused(
@@ -285,10 +286,10 @@ fn bad_input_is_refused_and_leaves_x_alone() {
             Cg::new().preconditioner(wrong_size).solve(&a, &vector(&[1.0; 2])?, &mut x),
             &["length 3"],
         );
-        assert_eq!(x.local()?, [3.0, 4.0]);
+        assert_eq!(x.to_vec()?, [3.0, 4.0]);
 
         let swap =
-            SparseMatrix::from_triplets([2, 2], &[(0, 1, 1.0), (1, 0, 1.0)], WORLD, context)?;
+            SparseMatrix::from_triplets([2, 2], &[(0, 1, 1.0), (1, 0, 1.0)], world(), context)?;
         assert!(matches!(Jacobi::new(&swap), Err(Error::ZeroDiagonal { row: 0 })));
         for entry in [0.0, f64::INFINITY, f64::NAN] {
             assert!(matches!(
@@ -308,8 +309,8 @@ fn new_values_reach_the_next_solve() {
             let b = Vector::filled(a.row_distribution(), rhs, context)?;
             let mut x = b.zeros_like()?;
             solver.solve(&a, &b, &mut x)?;
-            assert_close(x.local()?, [0.75, 1.0, 0.75].map(|shape| (shape * middle).into()), 8.0);
-            a.local_values_mut()?.iter_mut().for_each(|value| *value *= 4.0);
+            assert_close(&x.to_vec()?, [0.75, 1.0, 0.75].map(|shape| (shape * middle).into()), 8.0);
+            a.update_values(|_, _, value| *value *= 4.0)?;
         }
         Ok(())
     });
@@ -330,7 +331,12 @@ fn iterations_allocate_nothing_and_upload_nothing() {
             ))
         };
         cost(1)?;
-        assert_eq!(cost(200)?, cost(1)?);
+        // Between ranks, halos and sums pass through the host.
+        let (long, short) = (cost(200)?, cost(1)?);
+        assert!(
+            long.0 == short.0 && (long.1 == short.1 || world().size() > 1),
+            "{long:?}, {short:?}"
+        );
         Ok(())
     });
 }

@@ -7,7 +7,7 @@ use relama::Result;
 use relama::prelude::*;
 
 use crate::cg::true_residual;
-use crate::harness::{WORLD, available, on_every_context};
+use crate::harness::{available, on_every_context, world};
 use crate::reference::C64;
 
 /// Each Matrix Market file, with its row of the manifest.
@@ -34,7 +34,7 @@ fn matrices() -> Vec<(PathBuf, HashMap<String, String>)> {
 fn products_match_those_of_scipy() {
     on_every_context(|context| {
         for (path, row) in matrices() {
-            let a = SparseMatrix::<C64>::read(&path, WORLD, context)?;
+            let a = SparseMatrix::<C64>::read(&path, world(), context)?;
             let x = Vector::from_fn(a.column_distribution(), context, |i| {
                 C64::from((1 + i % 7) as f64)
             })?;
@@ -51,7 +51,7 @@ fn products_match_those_of_scipy() {
 }
 
 fn solve<T: Scalar>(path: &Path, context: &Context) -> Result<()> {
-    let a = SparseMatrix::<T>::read(path, WORLD, context)?;
+    let a = SparseMatrix::<T>::read(path, world(), context)?;
     let b = Vector::filled(a.row_distribution(), T::one(), context)?;
     let mut x = b.zeros_like()?;
     let report = Cg::new().preconditioner(Jacobi::new(&a)?).solve(&a, &b, &mut x)?;

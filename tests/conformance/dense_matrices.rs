@@ -5,7 +5,7 @@ use relama::prelude::*;
 use relama::{Error, FallbackPolicy, Isa, Layout, Result};
 
 use crate::dense::with_every_gemm;
-use crate::harness::{WORLD, assert_refused, host, on_every_context};
+use crate::harness::{ALONE, assert_refused, host, on_every_context};
 use crate::reference::{C64, assert_close, random};
 
 fn matrix<T: Scalar, const N: usize>(rows: &[[T; N]], context: &Context) -> Result<DenseMatrix<T>> {
@@ -105,7 +105,7 @@ fn sizes_are_checked_before_anything_is_touched() {
         assert_refused(c.assign_sum(1.0, &a, 1.0, a.adjoint()), &["op(B) of 2 × 3", "3 × 2"]);
         assert_refused(c.set(2, 0, 0.0), &["(2, 0)", "2 × 2"]);
         assert_refused(a.lu(), &["square", "2 × 3"]);
-        let mut y = Vector::from_slice(&[5.0, 6.0], WORLD, context)?;
+        let mut y = Vector::from_slice(&[5.0, 6.0], ALONE, context)?;
         assert_refused(a.apply(&y.try_clone()?, &mut y), &["x of length 3", "2 elements"]);
 
         let (square, solve) = (c.dimensions(), context.interface().blas3.lu_solve::<f64>());
@@ -146,7 +146,7 @@ fn dense_matrices_match_closed_forms() {
 
         let t =
             DenseMatrix::from_fn(10, 10, context, |i, j| [2.0, -1.0, 0.0][i.abs_diff(j).min(2)])?;
-        let b = Vector::from_slice(&[1.0; 10], WORLD, context)?;
+        let b = Vector::from_slice(&[1.0; 10], ALONE, context)?;
         let (mut x, expected) =
             (b.zeros_like()?, (1..=10).map(|i| C64::from(f64::from(i * (11 - i) / 2))));
         Cg::new().tolerance(1e-13).preconditioner(Jacobi::new(&t)?).solve(&t, &b, &mut x)?;

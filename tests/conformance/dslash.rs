@@ -3,7 +3,7 @@
 use relama::Result;
 use relama::prelude::*;
 
-use crate::harness::{WORLD, on_every_context};
+use crate::harness::{new_lattice, on_every_context};
 use crate::lattice::displaced;
 use crate::reference::*;
 
@@ -57,10 +57,10 @@ fn check<R: Real>(extents: [usize; 4], context: &Context) -> Result<()> {
         [[o, o, i, o], [o, o, o, -i], [-i, o, o, o], [o, i, o, o]],
         [[o, o, l, o], [o, o, o, l], [l, o, o, o], [o, l, o, o]],
     ];
-    let (lattice, stencil) = (Lattice::new(extents, WORLD)?, LatticeStencil::nearest_neighbours());
+    let (lattice, stencil) = (new_lattice(extents)?, LatticeStencil::nearest_neighbours());
     let (links, psi) = (
-        random::<Links<R>>(lattice.local_sites(), 1),
-        random::<Spinor<R>>(lattice.local_sites(), 2),
+        random::<Links<R>>(lattice.volume() as usize, 1),
+        random::<Spinor<R>>(lattice.volume() as usize, 2),
     );
     let mut out = poisoned::<Spinor<R>, 4>(&lattice, context)?;
     Hopping.launch((
@@ -82,7 +82,7 @@ fn check<R: Real>(extents: [usize; 4], context: &Context) -> Result<()> {
         }
         sum
     });
-    assert_close(&sites(&out)?, expected, 128.0);
+    assert_close(&out.to_vec()?, expected, 128.0);
     Ok(())
 }
 

@@ -4,25 +4,27 @@ use relama::Result;
 use relama::expression::operations::UnaryOperation;
 use relama::prelude::*;
 
-use crate::harness::{SIZES, WORLD, on_every_context};
+use crate::harness::{SIZES, new_lattice, on_every_context, world};
 use crate::reference::*;
 
 fn check_vectors<T: Scalar>(context: &Context) -> Result<()> {
     for len in SIZES {
         let (xs, ys, alpha) = (random::<T>(len, 1), random::<T>(len, 2), random::<T>(1, 3)[0]);
-        let (x, y) =
-            (Vector::from_slice(&xs, WORLD, context)?, Vector::from_slice(&ys, WORLD, context)?);
+        let (x, y) = (
+            Vector::from_slice(&xs, world(), context)?,
+            Vector::from_slice(&ys, world(), context)?,
+        );
         let pairs = || widen(&xs).into_iter().zip(widen(&ys));
         let first = |(x, y): (C64, C64)| 2.0 * x - y * alpha.widen() + 1.0 / (x * y.conj());
 
         let mut z = Vector::filled(x.geometry(), poison(), context)?;
         z.assign(2.0 * &x - &y * alpha + 1.0 / (&x * y.conj()))?;
-        assert_close(z.local()?, pairs().map(first), 16.0);
+        assert_close(&z.to_vec()?, pairs().map(first), 16.0);
         z.update(|z| x.re().greater(y.re()).select(z * z, 0.5 - z))?;
         let second = |(x, y): (C64, C64)| {
             if x.re > y.re { first((x, y)).powi(2) } else { 0.5 - first((x, y)) }
         };
-        assert_close(z.local()?, pairs().map(second), 64.0);
+        assert_close(&z.to_vec()?, pairs().map(second), 64.0);
 
         let SiteVector([dot, sum]) = (x.conj() * &y).pair(&x + &y).sum()?;
         assert_sum(dot, pairs().map(|(x, y)| x.conj() * y));
@@ -56,8 +58,10 @@ impl<R: Real> UnaryOperation<R> for Cube {
 fn each_method_is_the_function_that_it_names() {
     on_every_context(|context| {
         let (a, b) = (1.25_f64, -0.5_f64);
-        let (x, y) =
-            (Vector::from_slice(&[a], WORLD, context)?, Vector::from_slice(&[b], WORLD, context)?);
+        let (x, y) = (
+            Vector::from_slice(&[a], world(), context)?,
+            Vector::from_slice(&[b], world(), context)?,
+        );
         let found = [
             x.sqrt().exp().ln().sin().cos().recip().sum()?,
             x.tan().tanh().atan().sum()?,
@@ -82,11 +86,11 @@ fn each_method_is_the_function_that_it_names() {
 #[test]
 fn an_update_may_reorder_the_site_that_it_replaces() {
     on_every_context(|context| {
-        let (lattice, values) = (Lattice::new([3, 7], WORLD)?, random::<Matrix<f32, 3, 3>>(21, 1));
+        let (lattice, values) = (new_lattice([3, 7])?, random::<Matrix<f32, 3, 3>>(21, 1));
         let mut a = field(&lattice, &values, context)?;
         a.update(|a| a.transpose())?;
         assert_eq!(
-            sites(&a)?,
+            a.to_vec()?,
             Vec::from_iter(values.iter().map(|m| Matrix::from_fn(|i, j| m[(j, i)])))
         );
         Ok(())
@@ -96,14 +100,16 @@ fn an_update_may_reorder_the_site_that_it_replaces() {
 #[test]
 fn a_statement_allocates_and_moves_nothing_after_the_first() {
     on_every_context(|context| {
-        let lattice = Lattice::new([4, 4], WORLD)?;
+        let lattice = new_lattice([4, 4])?;
         let a = Field::from_fn(&lattice, context, |_| Matrix::<f64, 2, 2>::identity())?;
         let mut c = a.zeros_like()?;
         let mut step = || c.update(|c| &a * a.shift(X, 1) + c);
         step()?;
         let before = context.statistics();
         (1..10_000).try_for_each(|_| step())?;
-        assert_eq!(context.statistics(), before);
+        // Between ranks the halo moves.
+        let after = context.statistics();
+        assert!(after == before || world().size() > 1 && after.allocations == before.allocations);
         assert_eq!(c.get([3, 3])?, Matrix([[1e4, 0.0], [0.0, 1e4]]));
         Ok(())
     });
@@ -112,12 +118,12 @@ fn a_statement_allocates_and_moves_nothing_after_the_first() {
 #[test]
 fn operands_may_belong_to_other_contexts() {
     on_every_context(|context| {
-        let mut x = Vector::from_slice(&[1.0, 2.0], WORLD, &Context::host()?)?;
-        let mut y = Vector::from_slice(&[10.0, 20.0], WORLD, context)?;
+        let mut x = Vector::from_slice(&[1.0, 2.0], world(), &Context::host()?)?;
+        let mut y = Vector::from_slice(&[10.0, 20.0], world(), context)?;
         y.update(|y| y + &x)?;
         x.update(|x| x + &y)?;
         y.axpy(1.0, &x)?;
-        assert_eq!(y.local()?, [23.0, 46.0]);
+        assert_eq!(y.to_vec()?, [23.0, 46.0]);
         Ok(())
     });
 }

@@ -3,7 +3,7 @@
 use relama::prelude::*;
 use relama::{Primitive, Result};
 
-use crate::harness::{WORLD, on_every_context};
+use crate::harness::{new_lattice, on_every_context};
 use crate::reference::*;
 
 #[derive(Clone, PartialEq, Eq)]
@@ -60,7 +60,7 @@ fn check_real<R: Real>(context: &Context) -> Result<()> {
     let spread = (0..).zip(random::<f64>(2000, 1)).map(|(i, x)| x * 10_f64.powi(i % 7 - 3));
     let xs: Vec<R> =
         special.into_iter().chain(zeros_of_sine).chain(spread).map(Primitive::cast).collect();
-    let (ys, lattice) = (random::<R>(xs.len(), 2), Lattice::new([xs.len()], WORLD)?);
+    let (ys, lattice) = (random::<R>(xs.len(), 2), new_lattice([xs.len()])?);
     let mut out = poisoned(&lattice, context)?;
     RealFunctions.launch((
         &mut out,
@@ -68,7 +68,7 @@ fn check_real<R: Real>(context: &Context) -> Result<()> {
         &field(&lattice, &ys, context)?,
     ))?;
 
-    for ((&x, &y), results) in xs.iter().zip(&ys).zip(sites(&out)?) {
+    for ((&x, &y), results) in xs.iter().zip(&ys).zip(out.to_vec()?) {
         for (i, (found, expected)) in
             results.0.into_iter().zip(real_functions(x.cast(), y.cast())).enumerate()
         {
@@ -126,7 +126,7 @@ fn check_complex<R: Real>(context: &Context) -> Result<()> {
     let on_axes = [(0.0, 0.0), (4.0, 0.0), (-4.0, 0.0), (-4.0, -0.0), (0.0, 2.0), (0.0, -2.0)];
     let mut zs = random::<Complex<R>>(200, 1);
     zs.extend(on_axes.map(|(re, im): (f64, f64)| Complex::new(re.cast(), im.cast())));
-    let (ws, lattice) = (random::<Complex<R>>(zs.len(), 2), Lattice::new([zs.len()], WORLD)?);
+    let (ws, lattice) = (random::<Complex<R>>(zs.len(), 2), new_lattice([zs.len()])?);
     let mut out = poisoned(&lattice, context)?;
     ComplexFunctions.launch((
         &mut out,
@@ -148,7 +148,7 @@ fn check_complex<R: Real>(context: &Context) -> Result<()> {
             w.ln(),
         ]
     });
-    assert_close(&sites(&out)?, expected, 8.0);
+    assert_close(&out.to_vec()?, expected, 8.0);
     Ok(())
 }
 

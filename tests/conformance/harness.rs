@@ -4,18 +4,47 @@
 //! missing is reported as skipped. `RELAMA_TEST_DEVICES`, such as `cuda,opencl:1`, replaces the
 //! usual devices, which are one of each kind.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::Write;
+use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex};
 
 use relama::prelude::*;
 use relama::{FallbackPolicy, HostOptions, Isa, Nvrtc, Result};
+use tempfile::TempDir;
 
 /// Lengths around the sizes of registers, groups, device tiles and host chunks.
 pub const SIZES: [usize; 12] = [0, 1, 2, 7, 8, 9, 17, 33, 255, 2049, 4100, 70_001];
 
-pub const WORLD: &Communicator = &Communicator::single();
+/// For tests of what never leaves a rank.
+pub const ALONE: &Communicator = &Communicator::single();
+
+/// All ranks. Under a launcher the tests run one at a time, in the same order on each.
+pub fn world() -> &'static Communicator {
+    static WORLD: LazyLock<Communicator> = LazyLock::new(|| Communicator::world().unwrap());
+    &WORLD
+}
+
+thread_local! {
+    /// The way to cut lattices, and the number of ways that those of the running test have.
+    static CUT: Cell<(usize, usize)> = const { Cell::new((0, 1)) };
+}
+
+/// A lattice on all ranks. A test that makes one is run with each direction cut in turn and, on
+/// four ranks, with the first and the last cut together.
+pub fn new_lattice<const D: usize>(extents: [usize; D]) -> Result<Lattice<D>> {
+    let ((cut, ways), ranks) = (CUT.get(), world().size());
+    let own_ways = if ranks == 1 { 1 } else { D + usize::from(ranks == 4 && D > 1) };
+    CUT.set((cut, ways.max(own_ways)));
+    let along = |axis| match cut % own_ways {
+        cut if cut == axis => ranks,
+        cut if cut == D && (axis == 0 || axis == D - 1) => 2,
+        _ => 1,
+    };
+    Lattice::with_rank_grid(extents, std::array::from_fn(along), world())
+}
 
 /// The value, or `None` after saying once that `what` is skipped.
 pub fn available<T>(what: &str, found: Result<T, impl Display>) -> Option<T> {
@@ -23,7 +52,7 @@ pub fn available<T>(what: &str, found: Result<T, impl Display>) -> Option<T> {
     let report = |why| {
         let required = std::env::var("RELAMA_REQUIRE").unwrap_or_default();
         assert!(required.split(',').all(|name| name != what), "{what} is required, but {why}");
-        if REPORTED.lock().unwrap().insert(what.into()) {
+        if world().rank() == 0 && REPORTED.lock().unwrap().insert(what.into()) {
             // Unlike `eprintln!`, this gets past the test runner's capture.
             let _ = writeln!(std::io::stderr(), "\nSKIPPED everything that needs {what}: {why}");
         }
@@ -57,10 +86,19 @@ pub fn devices() -> Vec<Context> {
 
 /// Runs a test on a new context of each kind, and compiles each kernel that it used for CUDA.
 pub fn on_every_context(test: impl Fn(&Context) -> Result<()>) {
-    let hosts: Vec<_> = Isa::available().into_iter().map(|isa| host(3, isa)).collect();
+    let hosts: Vec<_> = Isa::available()
+        .into_iter()
+        .map(|isa| host(if world().size() == 1 { 3 } else { 1 }, isa))
+        .collect();
     for context in hosts.iter().chain(&devices()) {
-        println!("on {context}");
-        test(context).unwrap_or_else(|error| panic!("on {context}: {error}"));
+        CUT.set((0, 1));
+        while let (cut, ways) = CUT.get()
+            && cut < ways
+        {
+            println!("on {context}, cut {cut}");
+            test(context).unwrap_or_else(|error| panic!("on {context}, cut {cut}: {error}"));
+            CUT.set((cut + 1, CUT.get().1));
+        }
     }
     compile_for_cuda(&hosts[0]);
 }
@@ -68,7 +106,7 @@ pub fn on_every_context(test: impl Fn(&Context) -> Result<()>) {
 fn compile_for_cuda(context: &Context) {
     static NVRTC: LazyLock<Option<Nvrtc>> = LazyLock::new(|| available("nvrtc", Nvrtc::load()));
     static COMPILED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    let Some(nvrtc) = *NVRTC else { return };
+    let Some(nvrtc) = NVRTC.filter(|_| world().rank() == 0) else { return };
     for program in context.programs() {
         if COMPILED.lock().unwrap().insert(Nvrtc::source(&program)) {
             let binary = nvrtc
@@ -87,4 +125,12 @@ pub fn assert_refused<T>(result: Result<T>, words: &[&str]) {
         words.iter().all(|word| error.to_string().contains(word)),
         "`{error}` should mention {words:?}"
     );
+}
+
+/// A temporary folder that all ranks see, and on rank 0 what removes it.
+pub fn shared_folder() -> Result<(PathBuf, Option<TempDir>)> {
+    let folder = (world().rank() == 0).then(|| tempfile::tempdir().unwrap());
+    let name =
+        folder.as_ref().map(|folder| folder.path().to_str().unwrap().into()).unwrap_or_default();
+    Ok((String::from_utf8(world().broadcast(0, name)?).unwrap().into(), folder))
 }

@@ -3,7 +3,7 @@
 use relama::prelude::*;
 use relama::{Integer, Primitive, Result};
 
-use crate::harness::{WORLD, on_every_context};
+use crate::harness::{new_lattice, on_every_context, world};
 use crate::reference::*;
 
 #[derive(Clone, PartialEq, Eq)]
@@ -44,7 +44,7 @@ fn check_operations<I: Integer + Into<i128>>(context: &Context) -> Result<()> {
     values.extend((0..32).map(|_| (rng.i64(..) >> rng.u32(0..60)).cast::<I>()));
     let (left, right): (Vec<I>, Vec<I>) =
         values.iter().flat_map(|&a| values.iter().map(move |&b| (a, b))).unzip();
-    let lattice = Lattice::new([left.len()], WORLD)?;
+    let lattice = new_lattice([left.len()])?;
     let (a, b, mut out) = (
         field(&lattice, &left, context)?,
         field(&lattice, &right, context)?,
@@ -54,7 +54,7 @@ fn check_operations<I: Integer + Into<i128>>(context: &Context) -> Result<()> {
     Operations.launch((&mut out, &a, &b, (&mut sum, &mut least, &mut greatest)))?;
 
     let wrap = |wide: i128| (wide as i64).cast::<I>().into();
-    for ((&a, &b), found) in left.iter().zip(&right).zip(sites(&out)?) {
+    for ((&a, &b), found) in left.iter().zip(&right).zip(out.to_vec()?) {
         assert_eq!(found.0.map(Into::into), operations(a.into(), b.into(), wrap), "{a} and {b}");
     }
     assert_eq!(sum.into(), wrap(left.iter().map(|&a| a.into()).sum()));
@@ -79,10 +79,10 @@ fn check_cast<P: Primitive, Q: Primitive>(
     context: &Context,
 ) -> Result<()> {
     let values = values.repeat(5);
-    let from = Vector::from_slice(&values, WORLD, context)?;
+    let from = Vector::from_slice(&values, world(), context)?;
     let mut to = Vector::filled(from.geometry(), 77_u32.cast::<Q>(), context)?;
     to.assign(from.convert::<Q>())?;
-    assert_eq!(to.local()?, Vec::from_iter(values.into_iter().map(cast)));
+    assert_eq!(to.to_vec()?, Vec::from_iter(values.into_iter().map(cast)));
     Ok(())
 }
 
@@ -121,12 +121,12 @@ fn conversions_are_those_of_as() {
 fn tensors_are_stored_in_one_type_and_computed_in_another() {
     on_every_context(|context| {
         type Stored<P> = SiteVector<P, 6>;
-        let lattice = Lattice::new([7, 11], WORLD)?;
+        let lattice = new_lattice([7, 11])?;
         let exact = random::<SiteVector<C64, 3>>(77, 1);
         let double = field(&lattice, &exact, context)?;
         let mut single: Field<SiteVector<C32, 3>, 2> = poisoned(&lattice, context)?;
         single.assign(double.with::<f32>())?;
-        assert_close(&sites(&single)?, widen(&exact), 1.0);
+        assert_close(&single.to_vec()?, widen(&exact), 1.0);
 
         // Fixed point in 16 bits, read through a shift and summed in double precision.
         let mut packed: Field<Stored<i16>, 2> = poisoned(&lattice, context)?;
@@ -158,10 +158,10 @@ impl Kernel for SplitMix {
 #[test]
 fn a_counter_based_generator_gives_its_published_values() {
     on_every_context(|context| {
-        let mut out = Vector::<u64>::zeros(&Distribution::block(3, WORLD)?, context)?;
+        let mut out = Vector::<u64>::zeros(&Distribution::block(3, world())?, context)?;
         SplitMix.launch((&mut out, 0_u64))?;
         assert_eq!(
-            out.local()?,
+            out.to_vec()?,
             [0xe220_a839_7b1d_cdaf, 0x6e78_9e6a_a1b9_65f4, 0x06c4_5d18_8009_454f]
         );
         Ok(())

@@ -14,7 +14,7 @@ mod views {
     use relama::prelude::*;
     use relama::{Layout, Result};
 
-    use crate::harness::{WORLD, assert_refused, on_every_context};
+    use crate::harness::{ALONE, assert_refused, on_every_context};
 
     fn entry(i: usize, j: usize) -> f64 {
         (10 * i + j) as f64
@@ -23,7 +23,7 @@ mod views {
     #[test]
     fn views_show_the_host_copy_and_their_writes_reach_the_context() {
         on_every_context(|context| {
-            let mut x = Vector::from_slice(&[1.0, 2.0, 3.0], WORLD, context)?;
+            let mut x = Vector::from_slice(&[1.0, 2.0, 3.0], ALONE, context)?;
             x.scal(2.0)?;
             assert_eq!((x.as_ndarray()?[2], x.as_faer()?[2]), (6.0, 6.0));
             assert_eq!([x.as_ndarray()?.as_ptr(), x.as_faer()?.as_ptr()], [x.local()?.as_ptr(); 2]);
@@ -37,7 +37,7 @@ mod views {
             );
             a.as_ndarray_mut()?[[0, 2]] = -1.0;
             a.as_faer_mut()?[(1, 0)] = 7.0;
-            let mut y = Vector::from_slice(&[0.0; 2], WORLD, context)?;
+            let mut y = Vector::from_slice(&[0.0; 2], ALONE, context)?;
             a.apply(&x, &mut y)?;
             assert_eq!(y.local()?, [-6.0, 79.0]);
 

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use relama::Result;
 use relama::prelude::*;
 
-use crate::harness::{WORLD, assert_refused, on_every_context};
+use crate::harness::{ALONE, assert_refused, new_lattice, on_every_context};
 use crate::reference::*;
 
 /// The site at an offset from another, with the first coordinate running fastest.
@@ -23,8 +23,8 @@ pub fn displaced<const D: usize>(
 }
 
 fn check_shifts<S: Tensor, const D: usize>(extents: [usize; D], context: &Context) -> Result<()> {
-    let lattice = Lattice::new(extents, WORLD)?;
-    let values = random::<S>(lattice.local_sites(), 1);
+    let lattice = new_lattice(extents)?;
+    let values = random::<S>(lattice.volume() as usize, 1);
     let source = field(&lattice, &values, context)?;
     let expected = |offset| {
         Vec::from_iter((0..values.len()).map(|site| values[displaced(extents, site, offset)]))
@@ -34,14 +34,14 @@ fn check_shifts<S: Tensor, const D: usize>(extents: [usize; D], context: &Contex
             let mut out = poisoned(&lattice, context)?;
             out.assign(source.shift(direction, length))?;
             let offset = std::array::from_fn(|axis| if axis == direction { length } else { 0 });
-            assert!(sites(&out)? == expected(offset), "{extents:?} by {offset:?}");
+            assert!(out.to_vec()? == expected(offset), "{extents:?} by {offset:?}");
         }
     }
     let mut out = poisoned(&lattice, context)?;
     out.assign(source.shift(0, 2).shift(D - 1, -1))?;
     let offset =
         std::array::from_fn(|axis| 2 * isize::from(axis == 0) - isize::from(axis == D - 1));
-    assert!(sites(&out)? == expected(offset), "{extents:?} by {offset:?}");
+    assert!(out.to_vec()? == expected(offset), "{extents:?} by {offset:?}");
     Ok(())
 }
 
@@ -68,8 +68,7 @@ fn shifts_are_right_on_any_extents() {
 #[test]
 fn a_shift_of_an_expression_shifts_each_field_in_it() {
     on_every_context(|context| {
-        let (lattice, xs, ys) =
-            (Lattice::new([5, 4], WORLD)?, random::<f64>(20, 1), random::<f64>(20, 2));
+        let (lattice, xs, ys) = (new_lattice([5, 4])?, random::<f64>(20, 1), random::<f64>(20, 2));
         let (x, y, mut out) = (
             field(&lattice, &xs, context)?,
             field(&lattice, &ys, context)?,
@@ -80,7 +79,7 @@ fn a_shift_of_an_expression_shifts_each_field_in_it() {
             let [here, there] = [[0, -1], [1, -1]].map(|offset| displaced([5, 4], site, offset));
             C64::from(if xs[here] < 0.0 { 2.0 * xs[here] * ys[there] } else { -ys[here] })
         });
-        assert_close(&sites::<f64, 2>(&out)?, expected, 0.0);
+        assert_close(&out.to_vec()?, expected, 0.0);
         Ok(())
     });
 }
@@ -90,12 +89,8 @@ fn a_weighted_stencil_matches_a_loop_over_its_points() {
     on_every_context(|context| {
         type S = SiteVector<C32, 2>;
         let (extents, offsets) = ([7, 5, 3], [[1, 1, 0], [-2, 0, 1], [0, 0, 0], [9, -6, 4]]);
-        let (lattice, weights, xs, ys) = (
-            Lattice::new(extents, WORLD)?,
-            random::<C32>(6, 1),
-            random::<S>(105, 2),
-            random::<S>(105, 3),
-        );
+        let (lattice, weights, xs, ys) =
+            (new_lattice(extents)?, random::<C32>(6, 1), random::<S>(105, 2), random::<S>(105, 3));
         let operator =
             StencilOperator::new(&lattice, &LatticeStencil::new(offsets), &weights[..4], context)?;
         let (x, wide_x, wide_y, w) =
@@ -106,16 +101,16 @@ fn a_weighted_stencil_matches_a_loop_over_its_points() {
 
         let mut y = poisoned(&lattice, context)?;
         operator.apply(&x, &mut y)?;
-        assert_close(&sites(&y)?, (0..210).map(product), 32.0);
+        assert_close(&y.to_vec()?, (0..210).map(product), 32.0);
 
         let (mut y, form) = (poisoned(&lattice, context)?, DeviceScalars::zeros(1, context)?);
         operator.apply_quadratic(&x, &mut y, form.at(0))?;
-        assert_close(&sites(&y)?, (0..210).map(product), 32.0);
+        assert_close(&y.to_vec()?, (0..210).map(product), 32.0);
         assert_sum(form.at(0).get()?, (0..210).map(|i| (wide_x[i].conj() * product(i)).re.into()));
 
         let mut y = field(&lattice, &ys, context)?;
         operator.multiply_add(weights[4], &x, weights[5], &mut y)?;
-        assert_close(&sites(&y)?, (0..210).map(|i| w[4] * product(i) + w[5] * wide_y[i]), 64.0);
+        assert_close(&y.to_vec()?, (0..210).map(|i| w[4] * product(i) + w[5] * wide_y[i]), 64.0);
         assert_refused(
             StencilOperator::<S, 3>::new(&lattice, &LatticeStencil::forward(), &weights, context),
             &["3 weights", "6"],
@@ -129,14 +124,14 @@ fn a_plane_wave_is_an_eigenvector_of_the_laplacian() {
     on_every_context(|context| {
         let (extents, modes) = ([6, 5, 2, 9], [1.0, 2.0, 1.0, 4.0]);
         let momenta: [f64; 4] = std::array::from_fn(|mu| TAU * modes[mu] / extents[mu] as f64);
-        let lattice = Lattice::new(extents, WORLD)?;
+        let lattice = new_lattice(extents)?;
         let wave = Field::from_fn(&lattice, context, |x| {
             C64::cis((0..4).map(|mu| momenta[mu] * x[mu] as f64).sum())
         })?;
         let mut out = poisoned(&lattice, context)?;
         StencilOperator::laplacian(&lattice, context)?.apply(&wave, &mut out)?;
         let eigenvalue: f64 = momenta.iter().map(|p| 2.0 * p.cos() - 2.0).sum();
-        assert_close(&sites(&out)?, sites(&wave)?.iter().map(|w| eigenvalue * w), 64.0);
+        assert_close(&out.to_vec()?, wave.to_vec()?.iter().map(|w| eigenvalue * w), 64.0);
         Ok(())
     });
 }
@@ -144,7 +139,7 @@ fn a_plane_wave_is_an_eigenvector_of_the_laplacian() {
 #[test]
 fn sites_are_found_by_their_coordinates() {
     on_every_context(|context| {
-        let lattice = Lattice::new([3, 4, 5], WORLD)?;
+        let lattice = new_lattice([3, 4, 5])?;
         let mut field =
             Field::from_fn(&lattice, context, |[x, y, z]| SiteVector([x, y, z].map(|c| c as i32)))?;
         field.update(|field| field * 2)?;
@@ -157,8 +152,8 @@ fn sites_are_found_by_their_coordinates() {
         assert_refused(field.set([0, 0, 5], SiteVector([0; 3])), &["outside"]);
         Ok(())
     });
-    assert_refused(Lattice::new([4, 0], WORLD), &["positive extents"]);
-    assert_refused(Lattice::new([usize::MAX; 4], WORLD), &["past the limit"]);
+    assert_refused(new_lattice([4, 0]), &["positive extents"]);
+    assert_refused(new_lattice([usize::MAX; 4]), &["past the limit"]);
 }
 
 #[test]
@@ -168,7 +163,7 @@ fn fields_lie_in_memory_as_documented() -> Result<()> {
     let tensor = |[site]: [usize; 1]| {
         SiteVector::<C64, 2>::from_fn(|e| C64::new(value(site, 2 * e), value(site, 2 * e + 1)))
     };
-    let field = Field::from_fn(&Lattice::new([21], WORLD)?, &host, tensor)?;
+    let field = Field::from_fn(&Lattice::new([21], ALONE)?, &host, tensor)?;
     let access = field.array().read(&host)?;
     for (site, component) in (0..21).flat_map(|site| (0..4).map(move |component| (site, component)))
     {

@@ -19,6 +19,7 @@ mod integers;
 mod interop;
 mod kernels;
 mod lattice;
+mod ranks;
 mod reference;
 mod shelf;
 mod sparse;

@@ -30,7 +30,7 @@ pub fn field<S: Tensor, const D: usize>(
     context: &Context,
 ) -> Result<Field<S, D>> {
     let mut field = Field::filled(lattice, poison(), context)?;
-    field.sites_mut()?.for_each(|x, site| *site = sites[lattice.site(x).unwrap()]);
+    field.sites_mut()?.for_each(|x, site| *site = sites[lattice.index(x).unwrap() as usize]);
     Ok(field)
 }
 
@@ -42,8 +42,18 @@ pub fn poisoned<S: Tensor, const D: usize>(
     Field::filled(lattice, poison(), context)
 }
 
-pub fn sites<S: Tensor, const D: usize>(field: &Field<S, D>) -> Result<Vec<S>> {
-    Ok(field.sites()?.iter().map(|(_, site)| site).collect())
+/// A matrix's entries from all ranks, by row and then by column.
+pub fn all_triplets<T: Scalar>(a: &SparseMatrix<T>) -> Result<Vec<(u64, u64, T)>> {
+    let (places, values): (Vec<_>, Vec<_>) =
+        a.triplets()?.map(|(row, column, value)| ([row, column], value)).unzip();
+    let ranks = a.communicator();
+    let places = ranks.all_to_all(&vec![places; ranks.size()])?.concat();
+    let values = ranks.all_to_all(&vec![values; ranks.size()])?.concat();
+    let mut triplets = Vec::from_iter(
+        places.into_iter().zip(values).map(|([row, column], value)| (row, column, value)),
+    );
+    triplets.sort_by_key(|&(row, ..)| row);
+    Ok(triplets)
 }
 
 /// The layouts that routines are tested on: plain, and AoSoA with three elements a site.

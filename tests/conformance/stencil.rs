@@ -7,7 +7,7 @@ use relama::kernel::NeighbourMap;
 use relama::prelude::*;
 use relama::{Layout, Result};
 
-use crate::harness::{WORLD, assert_refused, on_every_context};
+use crate::harness::{ALONE, assert_refused, on_every_context};
 use crate::reference::*;
 
 type Triple = SiteVector<C32, 3>;
@@ -186,7 +186,7 @@ fn faces_go_to_and_from_buffers() {
 fn an_operator_agrees_with_its_matrix_transpose_and_adjoint() {
     on_every_context(|context| {
         // The first two points reach the same site.
-        let (lattice, weights) = (Lattice::new([2, 7], WORLD)?, random::<C32>(3, 10));
+        let (lattice, weights) = (Lattice::new([2, 7], ALONE)?, random::<C32>(3, 10));
         let stencil = LatticeStencil::new([[1, 2], [-1, -5], [isize::MIN, -1]]);
         let w = StencilOperator::<Triple, 2>::new(&lattice, &stencil, &weights, context)?;
         let (matrix, xs) = (w.to_matrix()?, random::<Triple>(14, 11));
@@ -202,7 +202,7 @@ fn an_operator_agrees_with_its_matrix_transpose_and_adjoint() {
                 expected[row as usize] +=
                     if conjugates { value.conj() } else { value }.widen() * xs[column as usize];
             }
-            assert_close(&sites(&y)?, expected, 32.0);
+            assert_close(&y.to_vec()?, expected, 32.0);
         }
         Ok(())
     });

@@ -3,7 +3,7 @@
 use relama::Result;
 use relama::prelude::*;
 
-use crate::harness::{WORLD, on_every_context};
+use crate::harness::{new_lattice, on_every_context};
 use crate::reference::*;
 
 const SITES: usize = 37;
@@ -15,7 +15,7 @@ fn random_field<S: Tensor<Element: Scalar>>(
 ) -> Result<(Field<S, 1>, Vec<Vec<C64>>)> {
     let values = random::<S>(SITES, seed);
     let elements = values.iter().map(|site| widen(&[*site])).collect();
-    Ok((field(&Lattice::new([SITES], WORLD)?, &values, context)?, elements))
+    Ok((field(&new_lattice([SITES])?, &values, context)?, elements))
 }
 
 /// Checks an expression against `expected(site, element)`.
@@ -24,11 +24,11 @@ fn check<E>(expression: E, context: &Context, expected: impl Fn(usize, usize) ->
 where
     E: relama::expression::Operand<Site: Tensor<Element: Scalar>>,
 {
-    let mut out = poisoned::<E::Site, 1>(&Lattice::new([SITES], WORLD)?, context)?;
+    let mut out = poisoned::<E::Site, 1>(&new_lattice([SITES])?, context)?;
     out.assign(expression)?;
     let elements = E::Site::ELEMENTS;
     assert_close(
-        &sites(&out)?,
+        &out.to_vec()?,
         (0..SITES * elements).map(|i| expected(i / elements, i % elements)),
         64.0,
     );

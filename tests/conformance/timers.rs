@@ -3,12 +3,12 @@
 use relama::prelude::*;
 use relama::timers::{Summary, Totals, region};
 
-use crate::harness::{WORLD, on_every_context};
+use crate::harness::{ALONE, on_every_context};
 
 #[test]
 fn regions_add_up_calls_bytes_and_flops() {
     on_every_context(|context| {
-        let x = Vector::from_slice(&[1.0; 1000], WORLD, context)?;
+        let x = Vector::from_slice(&[1.0; 1000], ALONE, context)?;
         let (mut y, summary) = (x.zeros_like()?, Summary::default());
         summary.record(|| {
             let _step = region("step");

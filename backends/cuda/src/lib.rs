@@ -70,7 +70,11 @@ impl Backend for Cuda {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
-        Ok(Box::new(memory::DeviceMemory::zeros(&self.device, bytes)?))
+        Ok(Box::new(memory::DeviceMemory::zeros(&self.device, bytes, false)?))
+    }
+
+    fn allocate_shareable(&self, bytes: usize) -> Result<Option<Box<dyn Memory>>> {
+        Ok(Some(Box::new(memory::DeviceMemory::zeros(&self.device, bytes, true)?)))
     }
 
     unsafe fn wrap(&self, address: usize, bytes: usize) -> Result<Box<dyn Memory>> {

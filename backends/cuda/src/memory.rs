@@ -16,19 +16,28 @@ const WORTH_PINNING: usize = 256 << 10;
 pub(crate) struct DeviceMemory {
     pointer: CUdeviceptr,
     bytes: usize,
-    is_owned: bool,
+    origin: Origin,
     /// The host copy, once it has been pinned for prefetches.
     pinned: Option<usize>,
     device: Arc<Device>,
 }
 
+#[derive(Clone, Copy)]
+enum Origin {
+    Pool,
+    /// An allocation of its own, which other processes can map.
+    Driver,
+    User,
+}
+
 impl DeviceMemory {
-    pub fn zeros(device: &Arc<Device>, bytes: usize) -> Result<Self> {
+    pub fn zeros(device: &Arc<Device>, bytes: usize, is_shareable: bool) -> Result<Self> {
+        let pool = device.pool.filter(|_| !is_shareable);
         let mut pointer = 0;
         let is_refused = device.call("allocate memory", |stream| {
             // SAFETY: the pointer is to a local, and the pool and the stream are this device's.
             let outcome = unsafe {
-                match device.pool {
+                match pool {
                     Some(pool) => sys::cuMemAllocFromPoolAsync(&mut pointer, bytes, pool, stream),
                     None => sys::cuMemAlloc_v2(&mut pointer, bytes),
                 }
@@ -42,7 +51,13 @@ impl DeviceMemory {
         if is_refused {
             return Err(Error::OutOfMemory { context: device.name.clone(), bytes: bytes as u128 });
         }
-        let memory = Self { pointer, bytes, is_owned: true, pinned: None, device: device.clone() };
+        let memory = Self {
+            pointer,
+            bytes,
+            origin: if pool.is_some() { Origin::Pool } else { Origin::Driver },
+            pinned: None,
+            device: device.clone(),
+        };
         device.call("clear memory", |stream| {
             // SAFETY: the allocation has this size.
             unsafe { sys::cuMemsetD8Async(pointer, 0, bytes, stream) }.result()
@@ -56,7 +71,7 @@ impl DeviceMemory {
         Self {
             pointer: address as CUdeviceptr,
             bytes,
-            is_owned: false,
+            origin: Origin::User,
             pinned: None,
             device: device.clone(),
         }
@@ -149,13 +164,13 @@ impl Drop for DeviceMemory {
             if let Some(host) = self.pinned {
                 let _ = sys::cuMemHostUnregister(std::ptr::with_exposed_provenance_mut(host));
             }
-            if !self.is_owned {
-                return Ok(());
-            } else if self.device.pool.is_some() {
-                return sys::cuMemFreeAsync(self.pointer, stream).result();
+            match self.origin {
+                Origin::Pool => sys::cuMemFreeAsync(self.pointer, stream).result(),
+                Origin::Driver => sys::cuStreamSynchronize(stream)
+                    .result()
+                    .and_then(|()| sys::cuMemFree_v2(self.pointer).result()),
+                Origin::User => Ok(()),
             }
-            sys::cuStreamSynchronize(stream).result()?;
-            sys::cuMemFree_v2(self.pointer).result()
         });
     }
 }

@@ -1,12 +1,11 @@
 //! The host context of relama: ordinary memory, and a team of threads.
 
+mod cores;
 mod memory;
 mod team;
 
-use std::num::NonZero;
-
 use relama_interface::backend::{Backend, HostBackend, Memory};
-use relama_interface::{Context, Error, Isa, Result};
+use relama_interface::{Context, Error, Isa, NodeShare, Result};
 
 pub use memory::check_available;
 use team::Team;
@@ -24,11 +23,11 @@ pub struct HostOptions {
 }
 
 impl HostOptions {
-    /// All the cores that this process may use, and the widest instruction set, unless
+    /// This rank's share of the cores that it may use, and the widest instruction set, unless
     /// `RELAMA_THREADS` or `RELAMA_ISA` says otherwise.
     pub fn from_environment() -> Result<Self> {
         let threads = match setting("RELAMA_THREADS") {
-            None => std::thread::available_parallelism().map_or(1, NonZero::get),
+            None => cores::share(NodeShare::from_environment().ranks),
             Some(text) => text.parse().map_err(|_| {
                 Error::invalid(format_args!("RELAMA_THREADS is `{text}`, not a number of threads"))
             })?,

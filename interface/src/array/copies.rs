@@ -3,13 +3,14 @@
 use std::any::Any;
 use std::ptr::{slice_from_raw_parts_mut, with_exposed_provenance_mut};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
 use super::Layout;
 use crate::backend::{Event, Memory};
 use crate::list::List;
+use crate::ranks::GhostCache;
 use crate::timers::{Work, timed};
 use crate::{Context, Element, Result, Token};
 
@@ -45,6 +46,9 @@ pub(crate) struct RawArray {
     /// The prefetches that may still be running, each with its device.
     in_flight: Mutex<Vec<(Context, Arc<dyn Event>)>>,
     any_in_flight: AtomicBool,
+    /// Counts the writes, so that a halo can tell whether it is stale.
+    version: AtomicU64,
+    pub ghosts: GhostCache,
 }
 
 impl RawArray {
@@ -52,6 +56,15 @@ impl RawArray {
         let array = Self::without_copies::<T>(layout)?;
         array.copy_on(context)?.set_valid(true);
         Ok(array)
+    }
+
+    /// Zeros in [shareable](crate::backend::Backend::allocate_shareable) memory, if there is such.
+    pub fn shareable<T: Element>(layout: Layout, context: &Context) -> Result<Option<Self>> {
+        let array = Self::without_copies::<T>(layout)?;
+        let Some(memory) = context.backend().allocate_shareable(array.padded_bytes)? else {
+            return Ok(None);
+        };
+        array.with_first_copy(memory.address(), Some(memory), context).map(Some)
     }
 
     /// A plain array whose first copy is the user's `len` elements at `address`. `owner` keeps them
@@ -68,14 +81,23 @@ impl RawArray {
         let mut array = Self::without_copies::<T>(Layout::Plain { len })?;
         array.is_unpadded = context.is_host() && array.data_bytes < array.padded_bytes;
         array.is_borrowed = owner.is_none();
+        array.with_first_copy(address, owner, context)
+    }
+
+    fn with_first_copy(
+        self,
+        address: usize,
+        memory: Option<Box<dyn Memory>>,
+        context: &Context,
+    ) -> Result<Self> {
         let copy = Replica {
-            memory: Mutex::new(owner),
+            memory: Mutex::new(memory),
             address,
             context: context.clone(),
             valid: AtomicBool::new(true),
         };
-        array.copies.find_or_push(|_| true, || Ok::<_, crate::Error>(copy))?;
-        Ok(array)
+        self.copies.find_or_push(|_| true, || Ok::<_, crate::Error>(copy))?;
+        Ok(self)
     }
 
     fn without_copies<T: Element>(layout: Layout) -> Result<Self> {
@@ -93,6 +115,8 @@ impl RawArray {
             copies: List::default(),
             in_flight: Mutex::default(),
             any_in_flight: AtomicBool::new(false),
+            version: AtomicU64::new(0),
+            ghosts: GhostCache::default(),
         })
     }
 
@@ -157,7 +181,13 @@ impl RawArray {
     /// Makes the copy on `context`, which has been reserved, the only valid one.
     #[inline]
     pub fn commit(&self, context: &Context) {
+        self.version.store(self.version() + 1, Ordering::Relaxed);
         self.copies.iter().for_each(|copy| copy.set_valid(copy.context.shares_memory(context)));
+    }
+
+    #[inline]
+    pub fn version(&self) -> u64 {
+        self.version.load(Ordering::Relaxed)
     }
 
     /// Whether there is a host copy, and its memory is an `M`.

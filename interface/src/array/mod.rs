@@ -28,6 +28,7 @@ pub use view::{Space, View, ViewMut};
 ///
 /// Data moves only when a context needs it and lacks it. Reading borrows the array shared and
 /// leaves the other copies valid; writing borrows it exclusively and invalidates them.
+#[repr(transparent)]
 pub struct LatticeArray<T> {
     raw: RawArray,
     element: PhantomData<T>,
@@ -171,6 +172,16 @@ impl<T: Element> LatticeArray<T> {
         Ok(unsafe {
             std::slice::from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(address), len)
         })
+    }
+
+    /// An array that was made for elements `T`, as one of them.
+    pub(crate) fn from_raw(raw: &RawArray) -> &Self {
+        // SAFETY: the one wraps the other transparently.
+        unsafe { &*std::ptr::from_ref(raw).cast() }
+    }
+
+    pub(crate) fn into_raw(self) -> RawArray {
+        self.raw
     }
 
     #[inline]

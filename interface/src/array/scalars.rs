@@ -35,13 +35,6 @@ impl<T: Element> DeviceScalars<T> {
     pub fn at(&self, index: usize) -> DeviceScalar<'_, T> {
         DeviceScalar { scalars: self, index }
     }
-
-    /// Changes one value from the host.
-    pub fn set(&mut self, index: usize, value: T) -> Result<()> {
-        self.at(index).locate()?;
-        self.array.as_mut_slice()?[index] = value;
-        Ok(())
-    }
 }
 
 impl<'a, T: Element> DeviceScalar<'a, T> {
@@ -49,6 +42,16 @@ impl<'a, T: Element> DeviceScalar<'a, T> {
     pub fn get(self) -> Result<T> {
         self.locate()?;
         Ok(self.scalars.array.as_slice()?[self.index])
+    }
+
+    /// Changes the value from the host.
+    pub fn set(self, value: T) -> Result<()> {
+        let (array, _) = self.locate()?;
+        let address = array.fetch(array.host())?;
+        array.commit(array.host());
+        // SAFETY: the index is in the array, of which no slice is held, on this thread or any other.
+        unsafe { std::ptr::with_exposed_provenance_mut::<T>(address).add(self.index).write(value) };
+        Ok(())
     }
 
     /// The array, and the index of this scalar's first primitive in it.

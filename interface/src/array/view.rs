@@ -5,12 +5,16 @@ use std::fmt::Display;
 use std::marker::PhantomData;
 
 use super::{LatticeArray, RawArray, Rows};
+use crate::ranks::Transport;
 use crate::{Context, Element, Tensor};
 
 /// What the sites of a vector or a field stand for. All arguments of a launch must agree on it.
 pub trait Space: Any + Display + Send + Sync {
     /// Whether site `i` means the same in both.
     fn conforms(&self, other: &dyn Space) -> bool;
+
+    /// The ranks that a reduction runs over, unless this rank's own result will do.
+    fn transport(&self) -> Option<&dyn Transport>;
 }
 
 /// An array seen as tensors `S` with the packing `P`, for a kernel to read.
@@ -38,7 +42,7 @@ impl<T: Element> LatticeArray<T> {
     /// The array as an input of a kernel.
     #[inline]
     pub fn view<S: Tensor<Element = T>, P>(&self) -> View<'_, S, P> {
-        View { array: &self.raw, home: None, shape: PhantomData }
+        View::of(&self.raw)
     }
 
     /// The array as an output of a kernel.
@@ -49,6 +53,12 @@ impl<T: Element> LatticeArray<T> {
 }
 
 impl<'a, S, P> View<'a, S, P> {
+    /// The array's elements are those of `S`.
+    #[inline]
+    pub(crate) fn of(array: &'a RawArray) -> Self {
+        Self { array, home: None, shape: PhantomData }
+    }
+
     /// Says where a launch runs unless told otherwise, and what the sites stand for.
     #[inline]
     pub fn at_home(self, context: &'a Context, space: &'a dyn Space) -> Self {

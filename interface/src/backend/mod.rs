@@ -21,6 +21,11 @@ pub trait Backend: Any + Send + Sync {
     /// Allocates `bytes` bytes of zeros; `bytes` is not 0.
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>>;
 
+    /// Zeros whose address an MPI library with CUDA support takes, if the backend has such memory.
+    fn allocate_shareable(&self, _bytes: usize) -> Result<Option<Box<dyn Memory>>> {
+        Ok(None)
+    }
+
     /// Memory that the user owns, which is not freed when the result is dropped.
     ///
     /// # Safety

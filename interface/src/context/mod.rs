@@ -1,5 +1,6 @@
 //! Contexts: where data lives and kernels run.
 
+mod node;
 mod programs;
 mod statistics;
 mod token;
@@ -15,6 +16,7 @@ use crate::backend::{Backend, Compiler, HostBackend, Memory, Program};
 use crate::graph::Graph;
 use crate::groups::{Interface, Overrides};
 use crate::{Error, PrimitiveType, Result};
+pub use node::NodeShare;
 pub(crate) use programs::{Cache, Prepared};
 pub(crate) use statistics::{Counters, bytes_moved};
 pub use statistics::{Fallback, Statistics, Traffic};

@@ -11,6 +11,7 @@ use super::Context;
 use crate::backend::{DeviceArgument, Executable, Memory, Program};
 use crate::kernel::DeviceArguments;
 use crate::list::List;
+use crate::source::Variant;
 use crate::{Error, Result};
 
 /// Something that device source can be made from.
@@ -26,7 +27,7 @@ impl Recipe for Program {
 
 impl Recipe for crate::graph::Graph {
     fn program(&self) -> Program {
-        Program::from_graph(self)
+        Program::from_graph(self, Variant::default())
     }
 }
 
@@ -44,6 +45,8 @@ pub(crate) struct Compiled {
     /// The ticket and the partial results of the program's reductions. Launches on a context run
     /// one after another, so they can share it.
     workspace: Option<Box<dyn Memory>>,
+    /// After those, it has a word for each result, which carries it from one pass to the next.
+    pub first_spare_word: usize,
 }
 
 const BUCKETS: usize = 64;
@@ -94,11 +97,17 @@ impl<R: Recipe> Prepared<R> {
             let missing = || Error::Kernel { kernel: program.name().into(), cause: cause() };
             let executable = context.compiler().ok_or_else(missing)?.compile(&program)?;
             if program.reductions() == 0 {
-                return Ok(Compiled { executable, max_blocks: i32::MAX as u32, workspace: None });
+                return Ok(Compiled {
+                    executable,
+                    max_blocks: i32::MAX as u32,
+                    workspace: None,
+                    first_spare_word: 0,
+                });
             }
             let max_blocks = executable.resident_blocks().max(1);
-            let words = 1 + program.reductions() * max_blocks as usize;
-            Ok(Compiled { executable, max_blocks, workspace: Some(context.allocate(8 * words)?) })
+            let first_spare_word = 1 + program.reductions() * max_blocks as usize;
+            let workspace = Some(context.allocate(8 * (first_spare_word + program.reductions()))?);
+            Ok(Compiled { executable, max_blocks, workspace, first_spare_word })
         })
     }
 }

@@ -40,7 +40,8 @@ pub struct Fallback {
 }
 
 impl Traffic {
-    fn add(&mut self, bytes: usize) {
+    /// Counts one more.
+    pub fn add(&mut self, bytes: usize) {
         self.count += 1;
         self.bytes += bytes as u64;
     }

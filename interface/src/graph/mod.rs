@@ -55,6 +55,8 @@ pub(crate) struct Node {
 
 #[derive(Debug, Default)]
 pub(crate) struct Graph {
+    /// Unique in the process.
+    pub id: u64,
     /// The kernel's type name.
     pub name: &'static str,
     pub arguments: Vec<Signature>,

@@ -1,6 +1,7 @@
 //! The lane type that records a kernel in place of running it.
 
 use std::cell::RefCell;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustc_hash::FxHashMap;
 
@@ -30,7 +31,9 @@ const ZERO: NodeId = 0;
 /// Records what `kernel` does with [`Tracer`] lanes.
 pub(crate) fn record(name: &'static str, kernel: &dyn Fn()) -> Graph {
     let nodes = vec![Node { operation: Operation::Constant(0), primitive: None }];
-    let graph = Graph { name, nodes, ..Graph::default() };
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    let graph =
+        Graph { id: COUNT.fetch_add(1, Ordering::Relaxed), name, nodes, ..Graph::default() };
     let outer = RECORDING.replace(Recording { graph, ..Recording::default() });
     kernel();
     let mut graph = RECORDING.replace(outer).graph;
@@ -182,6 +185,10 @@ impl Operations for Tracer {
         })
     }
 
+    unsafe fn reads_halo(_: &Neighbours, _: usize) -> bool {
+        false
+    }
+
     unsafe fn find_neighbours<S: Tensor>(_: &Neighbours, _: usize) {}
 
     unsafe fn neighbour<S: Tensor>(neighbours: &Neighbours, point: usize) -> Value<S, Self> {
@@ -202,6 +209,8 @@ impl Operations for Tracer {
         let terms = components(total.slot, value);
         RECORDING.with_borrow_mut(|recording| recording.graph.terms.extend(terms));
     }
+
+    unsafe fn keep_terms<S: Tensor>(_: &Accumulator<S>, _: usize) {}
 
     unsafe fn finish_reduction<S: Tensor>(_: Reduction, _: &Accumulator<S>) {}
 }

@@ -22,7 +22,7 @@ pub use blas3::Blas3;
 pub use dense::{Dimensions, Op, Operand, Side, Triangle};
 pub(crate) use routine::Overrides;
 pub use routine::Routine;
-pub use sparse::{Csr, Format, Sliced, Sparse};
+pub use sparse::{Csr, Format, ListedRows, Sliced, Sparse};
 pub use stencil::{Adjacency, Face, Stencil, Weights};
 pub use together::{Routines, together};
 pub use utils::{Binary, Combiner, Direction, Relation, Section, Unary, Utils};

@@ -155,3 +155,48 @@ impl<T: Element, A: 'static, R: Element> Routine<Quadratic<T, A, R>> {
         self.invoke(self.check([x.context(), y.context()]), |f, context| f(context, a, x, y, form))
     }
 }
+
+/// Adds the product of a descriptor `A`: y += α·A·x.
+pub type AddProduct<T, A> =
+    fn(&Context, &A, T, &ReadAccess<'_, T>, &mut WriteAccess<'_, T>) -> Result<()>;
+
+impl<T: Element, A: 'static> Routine<AddProduct<T, A>> {
+    /// Runs the routine.
+    #[inline]
+    pub fn call(
+        &self,
+        a: &A,
+        alpha: T,
+        x: &ReadAccess<'_, T>,
+        y: &mut WriteAccess<'_, T>,
+    ) -> Result<()> {
+        self.invoke(self.check([x.context(), y.context()]), |f, context| f(context, a, alpha, x, y))
+    }
+}
+
+/// Adds a product and its form: y += A·x, form += Re wᴴAx.
+pub type AddQuadratic<T, A, R> = fn(
+    &Context,
+    &A,
+    &ReadAccess<'_, T>,
+    &ReadAccess<'_, T>,
+    &mut WriteAccess<'_, T>,
+    DeviceScalar<'_, R>,
+) -> Result<()>;
+
+impl<T: Element, A: 'static, R: Element> Routine<AddQuadratic<T, A, R>> {
+    /// Runs the routine.
+    #[inline]
+    pub fn call(
+        &self,
+        a: &A,
+        x: &ReadAccess<'_, T>,
+        w: &ReadAccess<'_, T>,
+        y: &mut WriteAccess<'_, T>,
+        form: DeviceScalar<'_, R>,
+    ) -> Result<()> {
+        self.invoke(self.check([x.context(), w.context(), y.context()]), |f, context| {
+            f(context, a, x, w, y, form)
+        })
+    }
+}

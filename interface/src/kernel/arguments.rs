@@ -5,6 +5,7 @@ use super::domain::Domain;
 use super::parameters::{Around, Combine, In, Param, Sites, Table, Total, Uniform};
 use super::{Bindings, Neighbourhood, Signature};
 use crate::array::{Packing, View, ViewMut};
+use crate::ranks::Packer;
 use crate::{
     DeviceScalar, Element, Error, LatticeArray, Layout, ReadAccess, Result, Tensor, WriteAccess,
 };
@@ -125,7 +126,11 @@ impl<S: Tensor> Argument<Around<S>> for Neighbourhood<'_, S> {
             ));
         }
         bindings.cover(Domain::of_sites(map.sites()), view.home)?;
-        bindings.push(signature, Data::Around(view.array, map));
+        if map.halo().is_some() && view.array.layout != Layout::aosoa::<S>(sources) {
+            return Err(Error::shape("an AoSoA array, which alone has a halo", view.array.layout));
+        }
+        bindings.has_halo |= map.halo().is_some();
+        bindings.push(signature, Data::Around(view.array, map, Packer::aosoa::<S>()));
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::domain::Domain;
 use super::{NeighbourMap, Role, Signature};
 use crate::array::{RawArray, Space};
+use crate::ranks::Packer;
 use crate::{Context, Error, Result};
 
 /// The arguments that a launch has been given so far. See [`Argument`](super::Argument).
@@ -15,6 +16,7 @@ pub struct Bindings<'a> {
     pub(super) entries: SmallVec<[Entry<'a>; 12]>,
     /// The bytes of the plain values.
     pub(super) values: SmallVec<[u8; 64]>,
+    pub(super) has_halo: bool,
     pub(super) domain: Option<Domain>,
     pub(super) home: Option<(&'a Context, &'a dyn Space)>,
 }
@@ -22,11 +24,13 @@ pub struct Bindings<'a> {
 pub(super) struct Entry<'a> {
     pub signature: Signature,
     pub data: Data<'a>,
+    /// The address of the halo of neighbours, or of the array for the terms of an exact sum.
+    pub extra: Option<usize>,
 }
 
 pub(super) enum Data<'a> {
     Sites(&'a RawArray),
-    Around(&'a RawArray, Arc<NeighbourMap>),
+    Around(&'a RawArray, Arc<NeighbourMap>, Packer),
     /// A table, and its last index.
     Table(&'a RawArray, usize),
     /// A plain value, at this offset in the bindings' bytes.
@@ -40,7 +44,7 @@ pub(super) enum Data<'a> {
 impl<'a> Bindings<'a> {
     #[inline]
     pub(super) fn push(&mut self, signature: Signature, data: Data<'a>) {
-        self.entries.push(Entry { signature, data });
+        self.entries.push(Entry { signature, data, extra: None });
     }
 
     /// Checks that an array covers the same sites as those before it.
@@ -65,7 +69,7 @@ impl<'a> Bindings<'a> {
     /// A context that holds the first array.
     pub(super) fn valid_context(&self) -> Option<&'a Context> {
         self.entries.iter().find_map(|entry| match entry.data {
-            Data::Sites(array) | Data::Around(array, _) => Some(array.valid_context()),
+            Data::Sites(array) | Data::Around(array, ..) => Some(array.valid_context()),
             _ => None,
         })
     }
@@ -86,6 +90,26 @@ impl<'a> Bindings<'a> {
 }
 
 impl Entry<'_> {
+    /// The bytes of a reduction's result on the host, to change.
+    #[inline]
+    pub fn result_on(&mut self, host: &Context) -> Result<&mut [u8]> {
+        match self.data {
+            Data::Result(ref mut bytes) => Ok(bytes),
+            Data::Scalar(array, first) => {
+                let address = array.fetch(host)? + first * self.signature.primitive.bytes();
+                array.commit(host);
+                // SAFETY: this is a device scalar on the host, of which no other slice is ever held.
+                Ok(unsafe {
+                    std::slice::from_raw_parts_mut(
+                        std::ptr::with_exposed_provenance_mut(address),
+                        self.signature.bytes(),
+                    )
+                })
+            }
+            _ => Ok(&mut []),
+        }
+    }
+
     /// The address on `context` of an array that this entry holds, up to date unless it is about
     /// to be overwritten.
     #[inline]

@@ -2,30 +2,76 @@
 
 use smallvec::SmallVec;
 
-use super::Bindings;
 use super::bindings::Data;
+use super::collective::{Pass, Wait, in_passes};
 use super::domain::Domain;
-use crate::backend::DeviceArgument;
+use super::{Bindings, Role};
+use crate::backend::{DeviceArgument, Program};
 use crate::context::Prepared;
 use crate::graph::Graph;
-use crate::source::tile_sites;
+use crate::source::{Variant, tile_sites};
 use crate::{Context, Result};
 
 pub(crate) type DeviceArguments = SmallVec<[DeviceArgument; 32]>;
 
+/// The program of a launch with halos or exact sums, which the graph's own does not have.
+type VariantProgram<'a> = Option<(Variant, &'a Prepared<Program>)>;
+
+#[inline]
+pub(super) fn variant<'a>(
+    context: &'a Context,
+    prepared: &Prepared<Graph>,
+    bindings: &Bindings<'_>,
+) -> VariantProgram<'a> {
+    let has_terms = bindings
+        .entries
+        .iter()
+        .any(|entry| entry.extra.is_some() && entry.signature.role != Role::Around);
+    let variant = Variant { has_halos: bindings.has_halo, has_terms };
+    let make = || Program::from_graph(&prepared.recipe, variant);
+    (variant != Variant::default())
+        .then(|| (variant, context.program((prepared.recipe.id, variant), make)))
+}
+
 pub(super) fn run(
     context: &Context,
     prepared: &Prepared<Graph>,
+    variant: VariantProgram<'_>,
     domain: Domain,
     bindings: &mut Bindings<'_>,
+    wait: Wait<'_>,
 ) -> Result<()> {
+    let compiled = variant
+        .map_or_else(|| prepared.compiled(context), |(_, program)| program.compiled(context))?;
+    let queue = |results: usize| {
+        in_passes(wait, |pass| {
+            let mut arguments = arguments(context, domain, bindings, results)?;
+            if bindings.has_halo {
+                let pass = [Pass::All, Pass::Interior, Pass::Boundary]
+                    .iter()
+                    .position(|&known| known == pass);
+                arguments.extend(
+                    [pass.unwrap_or_default(), compiled.first_spare_word]
+                        .map(DeviceArgument::count),
+                );
+            }
+            // SAFETY: the launch has checked the signatures and the domain, and the arguments are
+            // in the order in which the printer declares them.
+            unsafe {
+                compiled
+                    .launch(domain.len().div_ceil(tile_sites(&prepared.recipe)), &mut arguments)?
+            };
+            bindings.commit(context);
+            Ok(())
+        })
+    };
     let bytes: usize = bindings.entries.iter().map(|entry| result_bytes(&entry.data)).sum();
     if bytes == 0 {
-        return queue(context, prepared, domain, bindings, 0);
+        return queue(0);
     }
     let mut downloaded = SmallVec::<[u8; 256]>::from_elem(0, bytes);
     context.with_results(bytes, |results| {
-        queue(context, prepared, domain, bindings, results.address())?;
+        queue(results.address())?;
         results.download(&mut downloaded)
     })?;
     context.counters().count_download(bytes);
@@ -45,15 +91,14 @@ fn result_bytes(data: &Data<'_>) -> usize {
     if let Data::Result(bytes) = data { bytes.len().next_multiple_of(8) } else { 0 }
 }
 
-/// Queues the kernel. `results` is the address of the memory for the host's results.
-fn queue(
+/// `results` is the address of the memory for the host's results.
+#[inline]
+fn arguments(
     context: &Context,
-    prepared: &Prepared<Graph>,
     domain: Domain,
     bindings: &Bindings<'_>,
     results: usize,
-) -> Result<()> {
-    let compiled = prepared.compiled(context)?;
+) -> Result<DeviceArguments> {
     let extents = [domain.len(), domain.full(), domain.tail(), domain.lane_mask()];
     let mut arguments: DeviceArguments = extents.into_iter().map(DeviceArgument::count).collect();
     let mut result_offset = 0;
@@ -62,10 +107,21 @@ fn queue(
         let locate = |array| entry.locate(array, context).map(DeviceArgument::Memory);
         match entry.data {
             Data::Sites(array) => arguments.push(locate(array)?),
-            Data::Around(array, ref map) => {
+            Data::Around(array, ref map, _) => {
                 for array in std::iter::once(array).chain(map.arrays()) {
                     arguments.push(locate(array)?);
                 }
+                if bindings.has_halo {
+                    // Neighbours without a halo never read this one.
+                    arguments.push(
+                        entry.extra.map_or_else(
+                            || locate(array),
+                            |halo| Ok(DeviceArgument::Memory(halo)),
+                        )?,
+                    );
+                    arguments.push(DeviceArgument::count(map.halo_start()));
+                }
+                continue;
             }
             Data::Value(offset) => {
                 let parts = bindings.values[offset..offset + bytes].chunks_exact(size);
@@ -75,17 +131,14 @@ fn queue(
                 arguments.extend([locate(array)?, DeviceArgument::count(index)]);
             }
             Data::Result(_) => {
-                arguments.push(DeviceArgument::Memory(results));
-                arguments.push(DeviceArgument::count(result_offset / size));
+                arguments.extend([
+                    DeviceArgument::Memory(results),
+                    DeviceArgument::count(result_offset / size),
+                ]);
                 result_offset += result_bytes(&entry.data);
             }
         }
+        arguments.extend(entry.extra.map(DeviceArgument::Memory));
     }
-    // SAFETY: the launch has checked the signatures and the domain, and the arguments are in the
-    // order in which the printer declares them.
-    unsafe {
-        compiled.launch(domain.len().div_ceil(tile_sites(&prepared.recipe)), &mut arguments)?
-    };
-    bindings.commit(context);
-    Ok(())
+    Ok(arguments)
 }

@@ -11,19 +11,21 @@ use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
 use smallvec::SmallVec;
 
 use super::bindings::{Data, Entry};
+use super::collective::{Pass, Wait, in_passes};
 use super::domain::Domain;
 use super::launch::Erased;
 use super::{Binder, Bindings, Role, Signature, Slot};
 use crate::array::ROW_BYTES;
 use crate::graph::Graph;
 use crate::lanes::MAX_LANES;
-use crate::number::Reduction;
-use crate::{Context, Isa, Primitive, PrimitiveType, Result};
+use crate::number::{OnPrimitive, Reduction};
+use crate::{Context, Isa, Primitive, Result};
 
 /// The part of a launch that one thread runs at a time.
 pub(super) struct Chunk<'a> {
     pub binder: Binder<'a>,
     pub sites: Range<usize>,
+    pub pass: Pass,
     pub domain: Domain,
 }
 
@@ -69,6 +71,7 @@ pub(super) fn run(
     graph: &Graph,
     domain: Domain,
     bindings: &mut Bindings<'_>,
+    wait: Wait<'_>,
 ) -> Result<()> {
     let (backend, len) = (context.host_backend(), domain.len());
     let isa = backend.isa();
@@ -79,7 +82,7 @@ pub(super) fn run(
     let (mut results, mut scratch) = (0, 0);
     for entry in &bindings.entries {
         let mut slot = Slot::at(match entry.data {
-            Data::Sites(array) | Data::Around(array, _) | Data::Table(array, _) => {
+            Data::Sites(array) | Data::Around(array, ..) | Data::Table(array, _) => {
                 entry.locate(array, context)?
             }
             Data::Scalar(array, first) => {
@@ -93,10 +96,14 @@ pub(super) fn run(
                 slot.detail = usize::from(streams && slot.address.is_multiple_of(ROW_BYTES))
             }
             (Role::Reduce(_), _) => {
-                slot.local = 8 * results;
+                (slot.local, slot.detail) = (8 * results, entry.extra.unwrap_or(0));
                 results += entry.signature.components;
             }
-            (_, Data::Around(_, map)) => {
+            (_, Data::Around(_, map, _)) => {
+                slot.halo = entry
+                    .extra
+                    .unwrap_or(0)
+                    .wrapping_sub(map.halo_start() * entry.signature.bytes());
                 let table = map.step_table(kernel.lanes(isa))?;
                 (slot.detail, slot.local) =
                     (std::ptr::from_ref(table).expose_provenance(), scratch);
@@ -125,50 +132,56 @@ pub(super) fn run(
             (len.div_ceil(sites), sites)
         }
     };
-    with_words((chunks + usize::from(ragged > 0)) * results, |partials| {
+    let (passes, rounds) = (1 + usize::from(wait.is_some()), chunks + usize::from(ragged > 0));
+    with_words(passes * rounds * results, |partials| {
         let partials_address = partials.as_mut_ptr().expose_provenance();
-        let run_chunk = |chunk: usize, slots: &[Slot], sites: Range<usize>| {
-            with_words(scratch / 8, |scratch| {
-                let partials = partials_address + 8 * results * chunk;
-                let binder =
-                    Binder { slots, partials, scratch: scratch.as_mut_ptr().expose_provenance() };
-                // SAFETY: the launch has checked the signatures and the domain. Chunks start on a
-                // step and lie apart, and outputs are borrowed exclusively.
-                unsafe { kernel.run(isa, Chunk { binder, sites, domain }) };
-            });
-            if streams {
-                Isa::finish_streaming();
+        in_passes(wait, |pass| {
+            let run_chunk = |chunk: usize, slots: &[Slot], sites: Range<usize>| {
+                with_words(scratch / 8, |scratch| {
+                    let partials = partials_address
+                        + 8 * results * (chunk + if pass == Pass::Boundary { rounds } else { 0 });
+                    let binder = Binder {
+                        slots,
+                        partials,
+                        scratch: scratch.as_mut_ptr().expose_provenance(),
+                    };
+                    // SAFETY: the launch has checked the signatures and the domain. Chunks start on
+                    // a step and lie apart, and outputs are borrowed exclusively.
+                    unsafe { kernel.run(isa, Chunk { binder, sites, pass, domain }) };
+                });
+                if streams {
+                    Isa::finish_streaming();
+                }
+            };
+            let task = |chunk: usize| {
+                run_chunk(chunk, &slots, chunk * chunk_sites..len.min((chunk + 1) * chunk_sites))
+            };
+            if chunks == 1 {
+                task(0)
+            } else {
+                backend.for_each(chunks, &task)
             }
-        };
-        let task = |chunk: usize| {
-            run_chunk(chunk, &slots, chunk * chunk_sites..len.min((chunk + 1) * chunk_sites))
-        };
-        if chunks == 1 {
-            task(0)
-        } else {
-            backend.for_each(chunks, &task)
-        }
-        if ragged > 0 {
-            let sites = len..len + ragged;
-            with_padding(&bindings.entries, &slots, sites.clone(), |slots| {
-                run_chunk(chunks, slots, sites)
-            });
-        }
+            if ragged > 0 {
+                let sites = len..len + ragged;
+                with_padding(&bindings.entries, &slots, sites.clone(), |slots| {
+                    run_chunk(chunks, slots, sites)
+                });
+            }
+            Ok(())
+        })?;
 
         for (entry, slot) in bindings.entries.iter_mut().zip(&slots) {
-            let Role::Reduce(op) = entry.signature.role else { continue };
-            let target = match &mut entry.data {
-                Data::Result(bytes) => &mut **bytes,
-                // SAFETY: the slot is that of a device scalar, of which no slice is ever held.
-                _ => unsafe {
-                    let pointer = with_exposed_provenance_mut(slot.address);
-                    std::slice::from_raw_parts_mut(pointer, entry.signature.bytes())
-                },
-            };
-            combine(op, entry.signature, &partials[slot.local / 8..], results, target);
+            if let Signature { role: Role::Reduce(op), primitive, .. } = entry.signature {
+                primitive.dispatch(Combine {
+                    op,
+                    partials: &partials[slot.local / 8..],
+                    stride: results,
+                    target: entry.result_on(context)?,
+                });
+            }
         }
-    });
-    Ok(())
+        Ok(())
+    })
 }
 
 /// Runs one step with its sites of each unpadded array copied to where a whole step fits.
@@ -207,14 +220,16 @@ fn with_padding(
 }
 
 /// Combines the chunks' partial results, which are `stride` words apart, into a tensor's bytes.
-fn combine(
+struct Combine<'a> {
     op: Reduction,
-    signature: Signature,
-    partials: &[u64],
+    partials: &'a [u64],
     stride: usize,
-    target: &mut [u8],
-) {
-    fn typed<P: Primitive>(op: Reduction, partials: &[u64], stride: usize, target: &mut [u8]) {
+    target: &'a mut [u8],
+}
+
+impl OnPrimitive for Combine<'_> {
+    fn run<P: Primitive>(self) {
+        let Self { op, partials, stride, target } = self;
         for (component, bytes) in target.chunks_exact_mut(size_of::<P>()).enumerate() {
             let words = partials[component..].iter().step_by(stride);
             let total = words
@@ -225,14 +240,4 @@ fn combine(
             ));
         }
     }
-    let typed = match signature.primitive {
-        PrimitiveType::F32 => typed::<f32>,
-        PrimitiveType::F64 => typed::<f64>,
-        PrimitiveType::I16 => typed::<i16>,
-        PrimitiveType::I32 => typed::<i32>,
-        PrimitiveType::I64 => typed::<i64>,
-        PrimitiveType::U32 => typed::<u32>,
-        PrimitiveType::U64 => typed::<u64>,
-    };
-    typed(op, partials, stride, target);
 }

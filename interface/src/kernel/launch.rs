@@ -4,11 +4,13 @@ use std::any::{Any, TypeId, type_name};
 use std::marker::PhantomData;
 
 use super::bindings::Data;
+use super::collective::{self, Pass, Wait};
 use super::domain::Domain;
 use super::host::Chunk;
 use super::parameters::Bind;
 use super::site::drive;
 use super::{Argument, Binder, Bindings, Kernel, device, host};
+use crate::context::Prepared;
 use crate::graph::{Graph, Tracer, record};
 use crate::lanes::{Bits, OnLanes};
 use crate::timers::{Work, timed};
@@ -43,8 +45,9 @@ impl<T: 'static, K: Kernel<T>> Erased for Typed<'_, K, T> {
 
     fn trace(&self) -> (Box<dyn Any + Send + Sync>, Graph) {
         // SAFETY: the tracer touches no memory of any argument.
-        let trace =
-            || unsafe { drive::<T, K, Tracer>(self.0, Binder::default(), 0..1, |_| Bits::MAX) };
+        let trace = || unsafe {
+            drive::<T, K, Tracer>(self.0, Binder::default(), 0..1, Pass::All, |_| Bits::MAX)
+        };
         (Box::new(self.0.clone()), record(self.name(), &trace))
     }
 
@@ -84,10 +87,10 @@ impl<T: 'static, K: Kernel<T>> OnLanes for RunChunk<'_, K, T> {
             move || {
                 // An aligned local makes the compiler align the frame, and with it its spills.
                 std::hint::black_box(&host::Row::default());
-                let Chunk { binder, sites, domain } = self.chunk;
+                let Chunk { binder, sites, pass, domain } = self.chunk;
                 // SAFETY: only `Erased::run` makes this, and its caller has promised.
                 unsafe {
-                    drive::<T, K, L>(self.kernel.0, binder, sites, |first| {
+                    drive::<T, K, L>(self.kernel.0, binder, sites, pass, |first| {
                         domain.active(first, L::LANES)
                     })
                 }
@@ -152,17 +155,43 @@ fn run(
         flops: sites * graph.summary.flops as u64,
     };
     timed(context, format_args!("{}", kernel.name()), work, || {
-        if context.is_host() {
-            host::run(context, kernel, graph, domain, bindings)
-        } else if graph.summary.primitives.iter().all(|&primitive| context.computes_with(primitive))
+        if context.is_host()
+            || graph.summary.primitives.iter().all(|&primitive| context.computes_with(primitive))
         {
-            device::run(context, prepared, domain, bindings)
+            run_here(context, kernel, prepared, domain, bindings)
         } else {
             context.fall_back(kernel.name(), 1, |host| {
-                host::run(host, kernel, graph, domain, bindings)
+                run_here(host, kernel, prepared, domain, bindings)
             })
         }
     })
+}
+
+/// `prepared` is from the cache of `context`, unless that is a host.
+#[inline]
+fn run_here<'a>(
+    context: &Context,
+    kernel: &dyn Erased,
+    prepared: &Prepared<Graph>,
+    domain: Domain,
+    bindings: &mut Bindings<'a>,
+) -> Result<()> {
+    let local = |bindings: &mut Bindings<'a>, wait: Wait<'_>| {
+        let variant = device::variant(context, prepared, bindings);
+        if context.is_host() {
+            host::run(context, kernel, &prepared.recipe, domain, bindings, wait)
+        } else {
+            device::run(context, prepared, variant, domain, bindings, wait)
+        }
+    };
+    let transport = bindings.home.and_then(|(_, space)| space.transport());
+    if transport.is_none() && !bindings.has_halo {
+        return local(bindings, None);
+    }
+    let lanes = if context.is_host() { kernel.lanes(context.host_backend().isa()) } else { 1 };
+    let outcome = collective::run(context, transport, (domain.len(), lanes), bindings, local);
+    outcome
+        .inspect_err(|error| transport.into_iter().for_each(|transport| transport.give_up(error)))
 }
 
 #[cold]
@@ -180,7 +209,7 @@ fn check(graph: &Graph, bindings: &Bindings<'_>) -> Result<(), String> {
         return Err(format!("it never sets its output, parameter {index} (counted from 0)"));
     }
     for (entry, &needed) in bindings.entries.iter().zip(&graph.summary.points) {
-        if let Data::Around(_, map) = &entry.data
+        if let Data::Around(_, map, _) = &entry.data
             && needed > map.points()
         {
             return Err(format!(

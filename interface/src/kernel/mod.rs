@@ -17,6 +17,7 @@
 
 mod arguments;
 mod bindings;
+mod collective;
 mod device;
 mod domain;
 mod host;
@@ -25,14 +26,17 @@ mod neighbours;
 mod parameters;
 mod site;
 mod slots;
+mod steps;
 mod tuples;
 
 use crate::{Lanes, Result};
 pub use arguments::Argument;
 pub(crate) use arguments::Stored;
 pub use bindings::Bindings;
+pub(crate) use collective::Pass;
 pub(crate) use device::DeviceArguments;
 pub(crate) use host::{chunk_cost, with_words};
+pub(crate) use neighbours::READS_HALO;
 pub use neighbours::{NeighbourMap, Neighbourhood};
 pub use parameters::{
     Adding, Around, Combine, Greatest, In, InOut, Least, Max, Min, Out, Param, Parameters, Sites,

@@ -2,6 +2,7 @@
 //!
 //! A kernel only ever borrows them, and they cannot be cloned, so none outlives its launch.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 
 use super::{Accumulator, Binder, Neighbours, Role, Signature, Slot};
@@ -16,10 +17,14 @@ impl<B: Bind> Parameters for B {}
 
 /// A moment in the life of a parameter.
 #[derive(Clone, Copy)]
-pub enum Phase {
+pub enum Phase<'a> {
     Start,
+    /// Sets the flag if the step that starts at this site reads a halo.
+    Probe(usize, &'a Cell<bool>),
     /// Before the step that starts at this site.
     Step(usize),
+    /// After it.
+    StepDone(usize),
     Finish,
 }
 
@@ -35,7 +40,7 @@ pub trait Bind: Sized + 'static {
     /// # Safety
     /// The lanes are those that bound it, the phases come in order, and a step is in the launch.
     #[inline(always)]
-    unsafe fn enter_phase<L: Lanes>(&self, _phase: Phase) {}
+    unsafe fn enter_phase<L: Lanes>(&self, _phase: Phase<'_>) {}
 }
 
 /// An array with a tensor `S` at each site. The flags say whether it is read and written.
@@ -92,10 +97,16 @@ impl<S: Tensor> Bind for Around<S> {
     }
 
     #[inline(always)]
-    unsafe fn enter_phase<L: Lanes>(&self, phase: Phase) {
-        if let Phase::Step(site) = phase {
-            // SAFETY: the caller's promise.
-            unsafe { L::find_neighbours::<S>(&self.neighbours, site) }
+    unsafe fn enter_phase<L: Lanes>(&self, phase: Phase<'_>) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match phase {
+                Phase::Probe(site, flag) => {
+                    flag.set(flag.get() | L::reads_halo(&self.neighbours, site))
+                }
+                Phase::Step(site) => L::find_neighbours::<S>(&self.neighbours, site),
+                _ => {}
+            }
         }
     }
 }
@@ -197,10 +208,12 @@ impl<S: Tensor, O: Combine<S>> Bind for Total<S, O> {
     }
 
     #[inline(always)]
-    unsafe fn enter_phase<L: Lanes>(&self, phase: Phase) {
+    unsafe fn enter_phase<L: Lanes>(&self, phase: Phase<'_>) {
         match phase {
             Phase::Start => L::start_reduction(O::REDUCTION, &self.accumulator),
-            Phase::Step(_) => {}
+            Phase::Probe(..) | Phase::Step(_) => {}
+            // SAFETY: the caller's promise.
+            Phase::StepDone(site) => unsafe { L::keep_terms(&self.accumulator, site) },
             // SAFETY: the caller's promise.
             Phase::Finish => unsafe { L::finish_reduction(O::REDUCTION, &self.accumulator) },
         }

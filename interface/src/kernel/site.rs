@@ -1,9 +1,10 @@
 //! A kernel's access to its parameters.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 
 use super::parameters::{Around, Bind, Broadcast, Combine, Phase, Sites, Table, Total};
-use super::{Binder, Kernel, Place};
+use super::{Binder, Kernel, Pass, Place};
 use crate::array::{Packing, Rows};
 use crate::lanes::Bits;
 use crate::{Element, Lanes, SiteVector, Tensor, Value};
@@ -132,7 +133,7 @@ impl<L: Lanes> Site<L> {
     }
 }
 
-/// Runs a kernel on the steps that start in `sites`; `active` gives the live lanes of each.
+/// Runs a kernel on the steps of a pass that start in `sites`; `active` gives the live lanes of each.
 ///
 /// # Safety
 /// As for [`Bind::bind`]. `sites` starts on a step, and lies in the arrays of the launch.
@@ -141,6 +142,7 @@ pub(super) unsafe fn drive<T: 'static, K: Kernel<T>, L: Lanes>(
     kernel: &K,
     mut binder: Binder<'_>,
     sites: std::ops::Range<usize>,
+    pass: Pass,
     active: impl Fn(usize) -> Bits,
 ) {
     // SAFETY: the caller's promise.
@@ -149,9 +151,16 @@ pub(super) unsafe fn drive<T: 'static, K: Kernel<T>, L: Lanes>(
         parameters.enter_phase::<L>(Phase::Start);
         let mut first = sites.start;
         while first < sites.end {
-            parameters.enter_phase::<L>(Phase::Step(first));
-            kernel
-                .site(&Site::<L> { first, active: active(first), lanes: PhantomData }, &parameters);
+            let reads_halo = Cell::new(false);
+            parameters.enter_phase::<L>(Phase::Probe(first, &reads_halo));
+            if pass != if reads_halo.get() { Pass::Interior } else { Pass::Boundary } {
+                parameters.enter_phase::<L>(Phase::Step(first));
+                kernel.site(
+                    &Site::<L> { first, active: active(first), lanes: PhantomData },
+                    &parameters,
+                );
+                parameters.enter_phase::<L>(Phase::StepDone(first));
+            }
             first += L::LANES;
         }
         parameters.enter_phase::<L>(Phase::Finish);

@@ -4,7 +4,7 @@ use std::cell::{Cell, UnsafeCell};
 use std::mem::MaybeUninit;
 use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
 
-use super::neighbours::{Source, StepTable};
+use super::steps::{Source, StepTable};
 use crate::lanes::MAX_LANES;
 use crate::number::{Machine, Reduction};
 use crate::{Lanes, Primitive, PrimitiveType, Tensor, Value};
@@ -49,8 +49,10 @@ pub struct Slot {
     /// On the host, the address of its data. While tracing, its position among the arguments.
     pub address: usize,
     /// For an output, 1 if its stores bypass the caches. For neighbours, the step table's address.
-    /// For a table, its last index.
+    /// For a table, its last index. For an exact sum, the address of its terms.
     pub detail: usize,
+    /// For neighbours, the address that site 0 would have if the halo followed the array's sites.
+    pub halo: usize,
     /// Its part of the running chunk's own memory: first an offset, and once bound an address.
     pub local: usize,
 }
@@ -58,7 +60,7 @@ pub struct Slot {
 impl Slot {
     #[inline(always)]
     pub const fn at(address: usize) -> Self {
-        Self { address, detail: 0, local: 0 }
+        Self { address, detail: 0, halo: 0, local: 0 }
     }
 
     #[inline(always)]
@@ -160,6 +162,14 @@ impl Neighbours {
         Self { slot, site: Cell::new(0), sources: Cell::new(&[]) }
     }
 
+    /// # Safety
+    /// The slot is that of a running host launch, which keeps the table alive.
+    #[inline(always)]
+    pub unsafe fn table(&self) -> &StepTable {
+        // SAFETY: the caller's promise.
+        unsafe { &*with_exposed_provenance(self.slot.detail) }
+    }
+
     /// Moves to the step that starts at `site`, and gathers the neighbours that two loads cannot
     /// reach. Doing that here keeps branches out of the kernel's loads.
     ///
@@ -168,12 +178,18 @@ impl Neighbours {
     /// `site` starts one of its steps.
     #[inline(always)]
     pub unsafe fn move_to<P: Primitive>(&self, site: usize, lanes: usize, components: usize) {
-        // SAFETY: the launch keeps the table alive.
-        let table = unsafe { &*with_exposed_provenance::<StepTable>(self.slot.detail) };
+        // SAFETY: the caller's promise.
+        let table = unsafe { self.table() };
         let (sources, needs_gather) = table.step(site / lanes);
         if needs_gather {
             // SAFETY: the caller's promise; the launch has sized the scratch for this table.
-            unsafe { table.gather::<P>(site, components, self.slot.address, self.slot.local) };
+            unsafe {
+                table.gather::<P>(
+                    site,
+                    components,
+                    [self.slot.address, self.slot.halo, self.slot.local],
+                )
+            };
         }
         self.site.set(site);
         self.sources.set(sources);

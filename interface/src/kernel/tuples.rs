@@ -29,7 +29,7 @@ impl<A: Bind, B: Bind> Bind for (A, B) {
     }
 
     #[inline(always)]
-    unsafe fn enter_phase<L: Lanes>(&self, phase: Phase) {
+    unsafe fn enter_phase<L: Lanes>(&self, phase: Phase<'_>) {
         // SAFETY: as above.
         unsafe {
             self.0.enter_phase::<L>(phase);
@@ -63,7 +63,7 @@ impl<A: Bind, B: Bind, C: Bind> Bind for (A, B, C) {
     }
 
     #[inline(always)]
-    unsafe fn enter_phase<L: Lanes>(&self, phase: Phase) {
+    unsafe fn enter_phase<L: Lanes>(&self, phase: Phase<'_>) {
         // SAFETY: as above.
         unsafe {
             self.0.enter_phase::<L>(phase);
@@ -100,7 +100,7 @@ impl<A: Bind, B: Bind, C: Bind, D: Bind> Bind for (A, B, C, D) {
     }
 
     #[inline(always)]
-    unsafe fn enter_phase<L: Lanes>(&self, phase: Phase) {
+    unsafe fn enter_phase<L: Lanes>(&self, phase: Phase<'_>) {
         // SAFETY: as above.
         unsafe {
             self.0.enter_phase::<L>(phase);
@@ -142,7 +142,7 @@ impl<A: Bind, B: Bind, C: Bind, D: Bind, E: Bind> Bind for (A, B, C, D, E) {
     }
 
     #[inline(always)]
-    unsafe fn enter_phase<L: Lanes>(&self, phase: Phase) {
+    unsafe fn enter_phase<L: Lanes>(&self, phase: Phase<'_>) {
         // SAFETY: as above.
         unsafe {
             self.0.enter_phase::<L>(phase);
@@ -194,7 +194,7 @@ impl<A: Bind, B: Bind, C: Bind, D: Bind, E: Bind, F: Bind> Bind for (A, B, C, D,
     }
 
     #[inline(always)]
-    unsafe fn enter_phase<L: Lanes>(&self, phase: Phase) {
+    unsafe fn enter_phase<L: Lanes>(&self, phase: Phase<'_>) {
         // SAFETY: as above.
         unsafe {
             self.0.enter_phase::<L>(phase);
@@ -251,7 +251,7 @@ impl<A: Bind, B: Bind, C: Bind, D: Bind, E: Bind, F: Bind, G: Bind> Bind for (A,
     }
 
     #[inline(always)]
-    unsafe fn enter_phase<L: Lanes>(&self, phase: Phase) {
+    unsafe fn enter_phase<L: Lanes>(&self, phase: Phase<'_>) {
         // SAFETY: as above.
         unsafe {
             self.0.enter_phase::<L>(phase);
@@ -315,7 +315,7 @@ impl<A: Bind, B: Bind, C: Bind, D: Bind, E: Bind, F: Bind, G: Bind, H: Bind> Bin
     }
 
     #[inline(always)]
-    unsafe fn enter_phase<L: Lanes>(&self, phase: Phase) {
+    unsafe fn enter_phase<L: Lanes>(&self, phase: Phase<'_>) {
         // SAFETY: as above.
         unsafe {
             self.0.enter_phase::<L>(phase);

@@ -103,6 +103,7 @@ pub trait Operations: Copy + 'static {
     unsafe fn load<S: Tensor>(place: Place) -> Value<S, Self>;
     unsafe fn store<S: Tensor>(place: Place, value: &Value<S, Self>);
     unsafe fn look_up<S: Tensor>(slot: Slot, index: Self::Register<u64>) -> Value<S, Self>;
+    unsafe fn reads_halo(neighbours: &Neighbours, site: usize) -> bool;
     unsafe fn find_neighbours<S: Tensor>(neighbours: &Neighbours, site: usize);
     unsafe fn neighbour<S: Tensor>(neighbours: &Neighbours, point: usize) -> Value<S, Self>;
     fn start_reduction<S: Tensor>(op: Reduction, total: &Accumulator<S>);
@@ -112,5 +113,7 @@ pub trait Operations: Copy + 'static {
         active: Bits,
         value: &Value<S, Self>,
     );
+    /// For an exact sum, moves a step's terms from the total to their array.
+    unsafe fn keep_terms<S: Tensor>(total: &Accumulator<S>, site: usize);
     unsafe fn finish_reduction<S: Tensor>(op: Reduction, total: &Accumulator<S>);
 }

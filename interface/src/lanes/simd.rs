@@ -229,6 +229,12 @@ impl<R: Registers> Operations for Simd<R> {
     }
 
     #[inline(always)]
+    unsafe fn reads_halo(neighbours: &Neighbours, site: usize) -> bool {
+        // SAFETY: the caller's promise.
+        unsafe { neighbours.table() }.reads_halo(site / Self::LANES)
+    }
+
+    #[inline(always)]
     unsafe fn find_neighbours<S: Tensor>(neighbours: &Neighbours, site: usize) {
         // SAFETY: the caller's promise.
         unsafe { neighbours.move_to::<S::Primitive>(site, Self::LANES, S::COMPONENTS) }
@@ -238,13 +244,18 @@ impl<R: Registers> Operations for Simd<R> {
     unsafe fn neighbour<S: Tensor>(neighbours: &Neighbours, point: usize) -> Value<S, Self> {
         // SAFETY: the driver has called `find_neighbours` for this step.
         let (source, site) = unsafe { neighbours.source(point) };
-        let address =
-            select_unpredictable(source.gathered, neighbours.slot.local, neighbours.slot.address);
+        let slot = neighbours.slot;
+        let own = select_unpredictable(source.gathered, slot.local, slot.address);
         let origin = select_unpredictable(source.gathered, 0, site);
-        let place = |step: i32| {
-            Place::whole::<S>(Slot::at(address), origin.wrapping_add_signed(step as isize), false)
+        let place = |k: usize| {
+            let address = select_unpredictable(source.in_halo[k], slot.halo, own);
+            Place::whole::<S>(
+                Slot::at(address),
+                origin.wrapping_add_signed(source.steps[k] as isize),
+                false,
+            )
         };
-        let (first, second) = (place(source.steps[0]), place(source.steps[1]));
+        let (first, second) = (place(0), place(1));
         Value::from_parts(
             #[inline(always)]
             |c| {
@@ -282,6 +293,17 @@ impl<R: Registers> Operations for Simd<R> {
             );
         }
         total.set(new);
+    }
+
+    #[inline(always)]
+    unsafe fn keep_terms<S: Tensor>(total: &Accumulator<S>, site: usize) {
+        if total.slot.detail != 0 {
+            let terms =
+                std::ptr::with_exposed_provenance_mut::<S>(total.slot.detail).wrapping_add(site);
+            // SAFETY: the array has a tensor for each site of whole steps, and the total is set.
+            unsafe { terms.cast::<Value<S, Self>>().write_unaligned(total.get::<Self>()) };
+            total.set(Value::<S, Self>::zero());
+        }
     }
 
     #[inline(always)]

@@ -6,4 +6,4 @@ mod primitive;
 
 pub use element::{Element, Scalar};
 pub use operation::{Arithmetic, Comparison, Function, Function2, IntegerOp, Reduction};
-pub use primitive::{Integer, Machine, Primitive, PrimitiveType, Real};
+pub use primitive::{Integer, Machine, OnPrimitive, Primitive, PrimitiveType, Real};

@@ -52,10 +52,29 @@ impl PrimitiveType {
         }
     }
 
+    /// Runs generic code with this type.
+    #[inline]
+    pub(crate) fn dispatch(self, code: impl OnPrimitive) {
+        match self {
+            Self::F32 => code.run::<f32>(),
+            Self::F64 => code.run::<f64>(),
+            Self::I16 => code.run::<i16>(),
+            Self::I32 => code.run::<i32>(),
+            Self::I64 => code.run::<i64>(),
+            Self::U32 => code.run::<u32>(),
+            Self::U64 => code.run::<u64>(),
+        }
+    }
+
     /// Whether this is `f32` or `f64`.
     pub const fn is_real(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }
+}
+
+/// Code that is generic over the primitive.
+pub trait OnPrimitive {
+    fn run<P: Primitive>(self);
 }
 
 /// What the library needs of a primitive. Other crates cannot name it, which seals [`Primitive`].

@@ -8,7 +8,8 @@ use super::{Program, expression};
 use crate::PrimitiveType;
 use crate::array::ROW_BYTES;
 use crate::graph::{Component, Graph, NodeId, Operation};
-use crate::kernel::Role;
+use crate::kernel::{READS_HALO, Role};
+use crate::number::Reduction;
 
 /// The threads of a block, and the sites of a thread.
 fn shape(graph: &Graph) -> (usize, usize) {
@@ -26,9 +27,19 @@ pub(crate) fn tile_sites(graph: &Graph) -> usize {
     threads * sites
 }
 
+/// What a launch on several ranks adds to a kernel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Variant {
+    /// Neighbours may lie in a halo. The parameter `pass` is 0 for all sites, 1 for those that read
+    /// no halo, and 2 for the others.
+    pub has_halos: bool,
+    /// Each site's share of a real sum is stored, to be added exactly.
+    pub has_terms: bool,
+}
+
 impl Program {
-    pub(crate) fn from_graph(graph: &Graph) -> Self {
-        let printer = Printer::new(graph);
+    pub(crate) fn from_graph(graph: &Graph, variant: Variant) -> Self {
+        let printer = Printer::new(graph, variant);
         let outputs: Vec<_> =
             printer.reduced().map(|component| printer.output(component)).collect();
         Self::new(
@@ -43,12 +54,13 @@ impl Program {
 
 struct Printer<'a> {
     graph: &'a Graph,
+    variant: Variant,
     /// Whether each node is the same at all sites.
     uniform: Vec<bool>,
 }
 
 impl<'a> Printer<'a> {
-    fn new(graph: &'a Graph) -> Self {
+    fn new(graph: &'a Graph, variant: Variant) -> Self {
         let mut uniform = Vec::<bool>::with_capacity(graph.nodes.len());
         for node in &graph.nodes {
             uniform.push(match node.operation {
@@ -56,7 +68,7 @@ impl<'a> Printer<'a> {
                 other => other.operands().all(|operand| uniform[operand as usize]),
             });
         }
-        Self { graph, uniform }
+        Self { graph, variant, uniform }
     }
 
     /// The parameters, in the order in which a launch passes them.
@@ -80,8 +92,32 @@ impl<'a> Printer<'a> {
                 // These may be the same memory, so they are not restricted.
                 Role::Uniform | Role::Reduce(_) => format!("GLOBAL {kind}* a{i}, const u64 a{i}_first"),
             });
+            if argument.role == Role::Around && self.variant.has_halos {
+                parameters.push(format!(
+                    "GLOBAL const {kind}* __restrict__ a{i}_halo, const u64 a{i}_halo_start"
+                ));
+            } else if self.stores_terms(i) {
+                parameters.push(format!("GLOBAL {kind}* __restrict__ a{i}_terms"));
+            }
         }
+        parameters.extend(self.variant.has_halos.then(|| "const u64 pass, const u64 spare".into()));
         parameters
+    }
+
+    fn stores_terms(&self, argument: usize) -> bool {
+        let signature = self.graph.arguments[argument];
+        self.variant.has_terms
+            && signature.role == Role::Reduce(Reduction::Sum)
+            && signature.primitive.is_real()
+    }
+
+    /// The place in which a result waits between the two passes.
+    fn carry(&self, component: Component) -> String {
+        let (position, kind) = (
+            self.reduced().take_while(|&other| other != component).count(),
+            self.graph.arguments[component.argument].primitive,
+        );
+        format!("*(GLOBAL {}*)(workspace + spare + {position})", kind.name())
     }
 
     fn reduced(&self) -> impl Iterator<Item = Component> {
@@ -97,7 +133,15 @@ impl<'a> Printer<'a> {
         let signature = self.graph.arguments[argument];
         let Role::Reduce(op) = signature.role else { unreachable!("only reductions have terms") };
         let total = format!("total{argument}_{index}");
-        Output { op, primitive: signature.primitive, total, target: scalar(component) }
+        let target = match self.variant.has_halos {
+            true => format!(
+                "if (pass == 1) {} = {total}; else {}",
+                self.carry(component),
+                scalar(component)
+            ),
+            false => scalar(component),
+        };
+        Output { op, primitive: signature.primitive, total, target }
     }
 
     fn body(&self) -> String {
@@ -105,13 +149,35 @@ impl<'a> Printer<'a> {
         let live = || (0..self.graph.nodes.len()).filter(|&id| self.graph.summary.live[id]);
         let mut lines: Vec<_> =
             live().filter(|&id| self.uniform[id]).map(|id| self.definition(id, 0)).collect();
+        for component in self.reduced().filter(|_| self.variant.has_halos) {
+            lines.push(format!(
+                "if (pass == 2 && BLOCK == 0 && THREAD == 0) {} = {};",
+                self.output(component).total,
+                self.carry(component)
+            ));
+        }
         lines.push(format!(
             "for (u64 first = (u64)BLOCK * {tile} + THREAD; first < len; first += (u64)BLOCKS * {tile}) {{"
         ));
         // A site past the end repeats the thread's first, and its results are dropped.
         for u in copies.clone() {
-            lines.push(format!("  const bool inside{u} = first + {u} * THREADS < len;"));
+            lines.push(format!("  bool inside{u} = first + {u} * THREADS < len;"));
             lines.push(format!("  const u64 s{u} = inside{u} ? first + {u} * THREADS : first;"));
+        }
+        if self.variant.has_halos {
+            let around = (0..self.graph.arguments.len())
+                .filter(|&i| self.graph.arguments[i].role == Role::Around);
+            for u in copies.clone() {
+                let classes: String =
+                    around.clone().map(|i| format!(" | a{i}_classes[s{u}]")).collect();
+                lines.push(format!(
+                    "  inside{u} = inside{u} && pass != ((0{classes}) & {READS_HALO:#x}U ? 1 : 2);"
+                ));
+            }
+            lines.push(format!(
+                "  if (!({})) continue;",
+                Vec::from_iter(copies.clone().map(|u| format!("inside{u}"))).join(" || ")
+            ));
         }
         for id in live().filter(|&id| !self.uniform[id]) {
             lines.extend(copies.clone().map(|u| format!("  {}", self.definition(id, u))));
@@ -131,6 +197,13 @@ impl<'a> Printer<'a> {
                     lines
                         .push(format!("      {}", self.output(component).add(&self.name(node, u))));
                 }
+                for component @ Component { argument, index } in
+                    self.reduced().filter(|component| self.stores_terms(component.argument))
+                {
+                    let (total, components) =
+                        (self.output(component).total, self.graph.arguments[argument].components);
+                    lines.push(format!("      a{argument}_terms[s{u} * {components} + {index}] = {total}; {total} = 0;"));
+                }
                 lines.push("    }".into());
             }
             lines.push("  }".into());
@@ -145,16 +218,31 @@ impl<'a> Printer<'a> {
     }
 
     /// One primitive of an array at the site that the C expression `site` gives.
-    fn element(&self, Component { argument, index }: Component, site: &str) -> String {
+    fn element(&self, component: Component, site: &str) -> String {
+        format!("a{}[{}]", component.argument, self.position(component, site))
+    }
+
+    fn position(&self, Component { argument, index }: Component, site: &str) -> String {
         let signature = self.graph.arguments[argument];
         let (components, row) = (signature.components, ROW_BYTES / signature.primitive.bytes());
         if signature.interleaved || components == 1 {
-            return format!("a{argument}[{site} * {components} + {index}]");
+            return format!("{site} * {components} + {index}");
         }
+        format!("{site} / {row} * {} + {site} % {row} + {}", components * row, index * row)
+    }
+
+    /// One primitive of a neighbour of the thread's site number `u`.
+    fn neighbour(&self, component: Component, point: usize, u: usize) -> String {
+        let (i, flag) = (component.argument, if self.variant.has_halos { READS_HALO } else { 0 });
+        let site =
+            format!("(s{u} + (i64)(a{i}_offsets + (a{i}_classes[s{u}] & {:#x}U))[{point}])", !flag);
+        if !self.variant.has_halos {
+            return self.element(component, &site);
+        }
+        let is_own = format!("{site} < a{i}_halo_start");
         format!(
-            "a{argument}[{site} / {row} * {} + {site} % {row} + {}]",
-            components * row,
-            index * row
+            "({is_own} ? a{i} : a{i}_halo)[{}]",
+            self.position(component, &format!("({site} - ({is_own} ? 0 : a{i}_halo_start))"))
         )
     }
 
@@ -173,13 +261,7 @@ impl<'a> Printer<'a> {
                 _ => scalar(component),
             },
             Operation::Load(component) => self.element(component, &format!("s{u}")),
-            Operation::Neighbour { component, point } => {
-                let i = component.argument;
-                self.element(
-                    component,
-                    &format!("(s{u} + (i64)(a{i}_offsets + a{i}_classes[s{u}])[{point}])"),
-                )
-            }
+            Operation::Neighbour { component, point } => self.neighbour(component, point, u),
             Operation::LookUp(component, at) => self.element(
                 component,
                 &format!("({0} < a{1}_last ? {0} : a{1}_last)", name(at), component.argument),

@@ -6,7 +6,7 @@ pub(crate) mod reduction;
 
 use std::fmt::Write;
 
-pub(crate) use kernel::tile_sites;
+pub(crate) use kernel::{Variant, tile_sites};
 
 /// How one device language spells what generated source needs. Each field is C text.
 #[derive(Clone, Copy, Debug)]

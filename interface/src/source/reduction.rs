@@ -19,7 +19,7 @@ pub(crate) struct Output {
     pub primitive: PrimitiveType,
     /// The C variable of a thread's total.
     pub total: String,
-    /// The C place of the result.
+    /// The C text that ` = total;` completes to store the result.
     pub target: String,
 }
 

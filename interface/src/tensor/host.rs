@@ -62,7 +62,7 @@ impl<E: Element, const N: usize> Matrix<E, N, N> {
 }
 
 #[inline(always)]
-fn lane<S: Tensor>(tensor: S) -> Value<S, Single> {
+pub(super) fn lane<S: Tensor>(tensor: S) -> Value<S, Single> {
     Value::constant(tensor)
 }
 

@@ -45,6 +45,12 @@ pub trait Tensor: sealed::Shape + Pod + PartialEq + std::fmt::Debug + Send + Syn
         position
     }
 
+    /// The sum of two tensors, for code in which their type is generic.
+    #[inline(always)]
+    fn plus(self, other: Self) -> Self {
+        (host::lane(self) + host::lane(other)).into_plain()
+    }
+
     /// The tensor whose entries are all zero.
     #[inline(always)]
     fn zeros() -> Self {

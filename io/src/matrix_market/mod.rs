@@ -20,7 +20,7 @@ mod symmetry;
 mod writer;
 
 pub use reader::Reader;
-pub use writer::{write_matrix, write_vector};
+pub use writer::{write_matrix, write_values, write_vector};
 
 /// A row and a column, counted from 0, and the value there.
 type Entry<T> = (u64, u64, T);

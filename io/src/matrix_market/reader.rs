@@ -1,6 +1,7 @@
 //! Reading a file's entries.
 
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
 
 use relama_interface::{Error, Result, Scalar};
@@ -47,9 +48,17 @@ impl Reader {
     ///
     /// Under a symmetry, each entry off the diagonal is followed by its mirror image. Duplicates
     /// and explicit zeros are kept, and a pattern's values are 1.
-    pub fn read_entries<T: Scalar>(mut self) -> Result<Vec<(u64, u64, T)>> {
+    pub fn read_entries<T: Scalar>(self) -> Result<Vec<(u64, u64, T)>> {
+        self.read_rows(|_| true)
+    }
+
+    /// The same for the rows that `keeps` wants. The others take no memory.
+    pub fn read_rows<T: Scalar>(
+        mut self,
+        keeps: impl Fn(u64) -> bool + Send,
+    ) -> Result<Vec<(u64, u64, T)>> {
         let Header { format, symmetry, rows, banner_line, .. } = self.header;
-        let mut matrix = Expansion::new(symmetry);
+        let mut matrix = Expansion::new(symmetry, keeps);
         if format == Format::Coordinate {
             self.read_coordinates(|entry| matrix.add(entry))?;
         } else {
@@ -68,7 +77,7 @@ impl Reader {
                 matrix.add((row - 1, column, value))
             })?;
             if symmetry == Symmetry::Skew {
-                (0..rows).try_for_each(|row| push(&mut matrix.entries, (row, row, T::zero())))?;
+                (0..rows).try_for_each(|row| matrix.keep((row, row, T::zero()), false))?;
             }
         }
         if let Some((i, j)) = matrix.listed_twice()?.map(|(row, column)| (row + 1, column + 1)) {
@@ -83,27 +92,49 @@ impl Reader {
     }
 
     /// Reads a `vector` object, or a matrix with one row or one column. Duplicates are summed.
-    pub fn read_vector<T: Scalar>(mut self) -> Result<Vec<T>> {
-        let Header { format, symmetry, rows, columns, .. } = self.header;
+    pub fn read_vector<T: Scalar>(self) -> Result<Vec<T>> {
+        self.read_vector_part(0..u64::MAX)
+    }
+
+    /// The length, if the file is a vector.
+    pub fn vector_len(&self) -> Result<u64> {
+        let Header { rows, columns, .. } = self.header;
         let ((length, 1) | (1, length)) = (rows, columns) else {
             let found = format!("a {rows} × {columns} matrix in {}", self.source.path().display());
             return Err(Error::shape("one row or one column", found));
         };
-        if symmetry != Symmetry::General {
-            return Ok(vec![
-                self.read_entries()?.iter().fold(T::zero(), |sum, entry| sum + entry.2),
-            ]);
+        Ok(length)
+    }
+
+    /// Reads the elements of a vector whose indexes are in `part`.
+    pub fn read_vector_part<T: Scalar>(mut self, part: Range<u64>) -> Result<Vec<T>> {
+        let length = self.vector_len()?.min(part.end).saturating_sub(part.start);
+        if self.header.symmetry != Symmetry::General {
+            let sum = self.read_entries()?.iter().fold(T::zero(), |sum, entry| sum + entry.2);
+            return Ok(vec![sum; length as usize]);
         }
-        if format == Format::Array {
-            let mut vector = Vec::new();
-            self.read_values(|value| push(&mut vector, value).map_err(Refusal::Other))?;
+        if self.header.format == Format::Array {
+            let (mut vector, mut index) = (Vec::new(), 0);
+            self.read_values(|value| {
+                index += 1;
+                if part.contains(&(index - 1)) {
+                    push(&mut vector, value).map_err(Refusal::Other)
+                } else {
+                    Ok(())
+                }
+            })?;
             vector.shrink_to_fit();
             return Ok(vector);
         }
         Error::check_limit("the length of a sparse vector", length.into(), LONGEST_SPARSE_VECTOR)?;
         let mut vector = zeros::<T>(length)?;
         self.read_coordinates(|(row, column, value): Entry<T>| {
-            let sum = &mut vector[(row + column) as usize];
+            let Some(sum) = (row + column)
+                .checked_sub(part.start)
+                .and_then(|index| vector.get_mut(index as usize))
+            else {
+                return Ok(());
+            };
             let was_finite = sum.widen().is_finite() && value.widen().is_finite();
             *sum += value;
             if was_finite && !sum.widen().is_finite() {

@@ -19,16 +19,31 @@ pub enum Symmetry {
 }
 
 /// The entries so far. Under a symmetry, each one off the diagonal is followed by its mirror image.
-pub struct Expansion<T> {
+pub struct Expansion<T, K> {
     symmetry: Symmetry,
+    /// Whether a row's entries are wanted.
+    keeps: K,
     pub entries: Vec<Entry<T>>,
+    /// For each entry below the diagonal under a symmetry, whether it is a mirror image.
+    images: Vec<bool>,
     /// Whether the file has listed an entry below the diagonal, and one above it.
     triangles: [bool; 2],
 }
 
-impl<T: Scalar> Expansion<T> {
-    pub fn new(symmetry: Symmetry) -> Self {
-        Self { symmetry, entries: Vec::new(), triangles: [false; 2] }
+impl<T: Scalar, K: Fn(u64) -> bool> Expansion<T, K> {
+    pub fn new(symmetry: Symmetry, keeps: K) -> Self {
+        Self { symmetry, keeps, entries: Vec::new(), images: Vec::new(), triangles: [false; 2] }
+    }
+
+    #[inline(always)]
+    pub fn keep(&mut self, (row, column, value): Entry<T>, is_image: bool) -> Result<()> {
+        if !(self.keeps)(row) {
+            return Ok(());
+        }
+        if self.symmetry != Symmetry::General && row > column {
+            push(&mut self.images, is_image)?;
+        }
+        push(&mut self.entries, (row, column, value))
     }
 
     #[inline(always)]
@@ -47,7 +62,7 @@ impl<T: Scalar> Expansion<T> {
             }
             _ => {}
         }
-        push(&mut self.entries, (row, column, value)).map_err(Refusal::Other)?;
+        self.keep((row, column, value), false).map_err(Refusal::Other)?;
         if mirrored {
             self.triangles[usize::from(row < column)] = true;
             let image = match self.symmetry {
@@ -55,7 +70,7 @@ impl<T: Scalar> Expansion<T> {
                 Symmetry::Hermitian => value.conjugate(),
                 Symmetry::General | Symmetry::Symmetric => value,
             };
-            push(&mut self.entries, (column, row, image)).map_err(Refusal::Other)?;
+            self.keep((column, row, image), true).map_err(Refusal::Other)?;
         }
         Ok(())
     }
@@ -67,8 +82,10 @@ impl<T: Scalar> Expansion<T> {
             return Ok(None);
         }
         let mut listed = Vec::new();
-        for &(row, column, _) in self.entries.iter().filter(|e| e.0 != e.1).step_by(2) {
-            push(&mut listed, ((row.max(column), row.min(column)), row < column))?;
+        for (&(row, column, _), &is_image) in
+            self.entries.iter().filter(|e| e.0 > e.1).zip(&self.images)
+        {
+            push(&mut listed, ((row, column), is_image))?;
         }
         listed.par_sort_unstable();
         Ok(listed.array_windows().find(|[a, b]| a.0 == b.0 && a.1 != b.1).map(|[a, _]| a.0))

@@ -36,8 +36,16 @@ pub fn write_matrix<T: Scalar>(
 
 /// Writes an n × 1 array, in the way that [`write_matrix`] writes a matrix.
 pub fn write_vector<T: Scalar>(path: impl AsRef<Path>, values: &[T]) -> Result<()> {
+    write_values(path, values.iter().copied())
+}
+
+/// The same for values that arrive one by one.
+pub fn write_values<T: Scalar>(
+    path: impl AsRef<Path>,
+    values: impl ExactSizeIterator<Item = T>,
+) -> Result<()> {
     let header = format!("{}\n{} 1\n", banner::<T>("array"), values.len());
-    write_lines(path.as_ref(), header, values.iter(), |_, &value| Ok(value))
+    write_lines(path.as_ref(), header, values, |_, value| Ok(value))
 }
 
 fn banner<T: Scalar>(format: &str) -> String {

@@ -1,8 +1,12 @@
 // FINISH_ROW stores the sum (re, im) of `row`, and adds its share to the form.
 #if WITH_FORM && PARTS == 1
-#define FINISH_ROW { y[row] = re; form += x[row] * re; }
+#define FINISH_ROW { y[row] = adds ? y[row] + re : re; form += w[row] * re; }
 #elif WITH_FORM
-#define FINISH_ROW { y[2 * row] = re; y[2 * row + 1] = im; form += x[2 * row] * re + x[2 * row + 1] * im; }
+#define FINISH_ROW { \
+  y[2 * row] = adds ? y[2 * row] + re : re; \
+  y[2 * row + 1] = adds ? y[2 * row + 1] + im : im; \
+  form += w[2 * row] * re + w[2 * row + 1] * im; \
+}
 #elif PARTS == 1
 #define FINISH_ROW { y[row] = beta_re == 0 ? alpha_re * re : alpha_re * re + beta_re * y[row]; }
 #else

@@ -2,13 +2,15 @@
 //! its product.
 
 mod csr;
+mod listed;
 mod product;
 mod sliced;
 
 use super::Routine;
-use super::signatures::{Apply, Quadratic};
+use super::signatures::{AddProduct, AddQuadratic, Apply, Quadratic};
 use crate::{Context, Error, Result, Scalar};
 pub use csr::Csr;
+pub use listed::ListedRows;
 use product::{Multiply, Product};
 pub use sliced::Sliced;
 
@@ -48,7 +50,30 @@ impl Sparse<'_> {
                     format_args!("{} × {}", a.rows(), a.columns()),
                 ));
             }
-            Product::run(context, T::one(), a, x, T::zero(), y, Some(form))
+            Product::run(context, T::one(), a, x, T::zero(), y, Some((form, x)))
         })
+    }
+
+    /// y += α·A·x, visiting only the rows of A that have entries.
+    pub fn add_rows<T: Scalar>(self) -> Routine<AddProduct<T, ListedRows<T>>> {
+        Routine::resolve::<T>(
+            self.0,
+            "sparse.add_rows",
+            |context, a: &ListedRows<T>, alpha, x, y| {
+                Product::run(context, alpha, &a.0, x, T::one(), y, None)
+            },
+        )
+    }
+
+    /// y += A·x and form += Re wᴴAx, in the same way. After [`quadratic`](Self::quadratic) on a
+    /// rank's own columns, with x the halo of w, it completes the rank's share of both.
+    pub fn add_rows_quadratic<T: Scalar>(self) -> Routine<AddQuadratic<T, ListedRows<T>, T::Real>> {
+        Routine::resolve::<T>(
+            self.0,
+            "sparse.add_rows_quadratic",
+            |context, a: &ListedRows<T>, x, w, y, form| {
+                Product::run(context, T::one(), &a.0, x, T::one(), y, Some((form, w)))
+            },
+        )
     }
 }

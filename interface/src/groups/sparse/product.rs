@@ -32,8 +32,10 @@ pub struct Product<'a, T> {
     pub beta: T,
     pub x: usize,
     pub y: usize,
-    /// Where Re xᴴy goes, if it is wanted: an array and an index. α is then 1, and β is 0.
+    /// Where Re wᴴAx goes, if it is wanted: an array and an index. α is then 1, and β is 0 or 1.
     pub form: Option<(usize, usize)>,
+    /// The w of the form, as long as y. It is x, unless x is a halo.
+    pub w: usize,
     /// Whether another part of the matrix has started the form, so that this one adds to it.
     pub continues: bool,
 }
@@ -57,10 +59,14 @@ impl<'a, T: Scalar> Product<'a, T> {
         x: &ReadAccess<'_, T>,
         beta: T,
         y: &mut WriteAccess<'_, T>,
-        form: Option<DeviceScalar<'_, T::Real>>,
+        form: Option<(DeviceScalar<'_, T::Real>, &ReadAccess<'_, T>)>,
     ) -> Result<()> {
         let (rows, columns) = (a.rows(), a.columns());
-        for (name, len, found) in [("x", columns, x.layout()), ("y", rows, y.layout())] {
+        let w = form.map(|(_, w)| w);
+        let operands = [("x", columns, x.layout()), ("y", rows, y.layout())];
+        for (name, len, found) in
+            operands.into_iter().chain(w.map(|w| ("the form's x", rows, w.layout())))
+        {
             if found != (Layout::Plain { len }) {
                 return Err(Error::shape(
                     format_args!("{name} of length {len} for a {rows} × {columns} matrix"),
@@ -69,7 +75,7 @@ impl<'a, T: Scalar> Product<'a, T> {
             }
         }
         a.prefetch(context)?;
-        let (y, form) = (y.array_mut().raw(), form.map(DeviceScalar::locate).transpose()?);
+        let (y, form) = (y.array_mut().raw(), form.map(|(form, _)| form.locate()).transpose()?);
         let product = Self {
             context,
             alpha,
@@ -79,7 +85,8 @@ impl<'a, T: Scalar> Product<'a, T> {
             form: form
                 .map(|(array, index)| array.fetch(context).map(|address| (address, index)))
                 .transpose()?,
-            continues: false,
+            w: w.map_or(0, ReadAccess::address),
+            continues: !beta.is_zero(),
         };
         let vectors = (columns + if beta.is_zero() { rows } else { 2 * rows }) * size_of::<T>();
         let work = Work {
@@ -118,8 +125,11 @@ impl<'a, T: Scalar> Product<'a, T> {
         arguments
             .extend(arrays.iter().copied().chain([self.x, self.y]).map(DeviceArgument::Memory));
         if let Some((address, index)) = self.form {
-            arguments.push(DeviceArgument::Memory(address));
-            arguments.extend([index, self.continues.into()].map(DeviceArgument::count));
+            arguments.extend([self.w, address].map(DeviceArgument::Memory));
+            arguments.extend(
+                [index, self.continues.into(), (!self.beta.is_zero()).into()]
+                    .map(DeviceArgument::count),
+            );
         } else {
             let ((a, b), (c, d)) = (self.alpha.parts(), self.beta.parts());
             arguments.extend(
@@ -162,12 +172,15 @@ impl<'a, T: Scalar> Product<'a, T> {
     /// `row` is one of the matrix, and no other thread has it.
     #[inline(always)]
     pub(super) unsafe fn finish_row(&self, row: usize, sum: T) -> f64 {
-        // SAFETY: the caller's promise. A form is only asked of a square matrix.
+        // SAFETY: the caller's promise.
         unsafe {
             let y = &mut *with_exposed_provenance_mut::<T>(self.y).add(row);
             if self.form.is_some() {
-                *y = sum;
-                return (self.x(row).conjugate() * sum).parts().0.cast();
+                *y = if self.beta.is_zero() { sum } else { *y + sum };
+                return (with_exposed_provenance::<T>(self.w).add(row).read().conjugate() * sum)
+                    .parts()
+                    .0
+                    .cast();
             }
             *y = if self.beta.is_zero() {
                 self.alpha * sum
@@ -189,7 +202,7 @@ fn program<T: Scalar>(source: &Source, with_form: bool) -> Program {
     let mut outputs = Vec::new();
     if with_form {
         parameters
-            .push(format!("GLOBAL {real}* result, const u64 result_index, const u64 continues"));
+            .push(format!("GLOBAL const {real}* __restrict__ w, GLOBAL {real}* result, const u64 result_index, const u64 continues, const u64 adds"));
         outputs.push(Output {
             op: Reduction::Sum,
             primitive,

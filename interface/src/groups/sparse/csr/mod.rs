@@ -31,6 +31,8 @@ impl Tile {
 /// A matrix in compressed sparse rows, whose indexes have been checked.
 #[derive(Debug)]
 pub struct Csr<T: Scalar> {
+    /// The length of y. In a part of a matrix, it is more than the rows that are stored.
+    rows: usize,
     columns: usize,
     offsets: LatticeArray<u32>,
     indexes: LatticeArray<u32>,
@@ -51,7 +53,7 @@ impl<T: Scalar> Csr<T> {
     }
 
     /// Fails unless `offsets` rise from 0 to `entries`.
-    pub fn check_offsets(offsets: &[u32], entries: usize) -> Result<()> {
+    fn check_offsets(offsets: &[u32], entries: usize) -> Result<()> {
         if offsets.first() == Some(&0)
             && offsets[offsets.len() - 1] as usize == entries
             && offsets.is_sorted()
@@ -90,7 +92,7 @@ impl<T: Scalar> Csr<T> {
         }
         let tiles =
             tiles(starts, std::slice::from_ref(&(0..starts.len() - 1)), offsets.raw().host())?;
-        Ok(Self { columns, offsets, indexes, values, tiles })
+        Ok(Self { rows: starts.len() - 1, columns, offsets, indexes, values, tiles })
     }
 
     /// Some of the rows, in rising ranges. Their product writes to their places in the whole y.
@@ -104,6 +106,7 @@ impl<T: Scalar> Csr<T> {
             || ranges.iter().map(|rows| offsets[rows.start] as usize..offsets[rows.end] as usize);
         let (indexes, values) = (self.indexes.as_slice()?, self.values.as_slice()?);
         Ok(Self {
+            rows: self.rows,
             columns: self.columns,
             indexes: LatticeArray::from_vec(
                 entries().flat_map(|entries| &indexes[entries]).copied().collect(),
@@ -133,9 +136,14 @@ impl<T: Scalar> Csr<T> {
         &self.values
     }
 
-    /// The values on the host, to change.
-    pub fn values_mut(&mut self) -> Result<&mut [T]> {
-        self.values.as_mut_slice()
+    /// Changes each value on the host, given its row and column.
+    pub fn update_values(&mut self, mut change: impl FnMut(usize, usize, &mut T)) -> Result<()> {
+        let (indexes, values) = (self.indexes.as_slice()?, self.values.as_mut_slice()?);
+        for (row, ends) in self.offsets.as_slice()?.windows(2).enumerate() {
+            (ends[0] as usize..ends[1] as usize)
+                .for_each(|entry| change(row, indexes[entry] as usize, &mut values[entry]));
+        }
+        Ok(())
     }
 
     /// The addresses of the tiles, offsets, indexes and values on `context`.
@@ -148,7 +156,7 @@ impl<T: Scalar> Csr<T> {
 
 impl<T: Scalar> Format<T> for Csr<T> {
     fn rows(&self) -> usize {
-        self.offsets.len() - 1
+        self.rows
     }
 
     fn columns(&self) -> usize {

@@ -26,8 +26,10 @@ impl<T: Scalar> Multiply<T> for Csr<T> {
 
     unsafe fn multiply(&self, product: &Product<'_, T>) -> Result<()> {
         let arrays = self.addresses(product.context)?;
-        let size =
-            (self.tiles.len() / Tile::WORDS - 1, self.bytes() + 2 * self.rows() * size_of::<T>());
+        let size = (
+            self.tiles.len() / Tile::WORDS - 1,
+            self.bytes() + 2 * self.offsets.len() * size_of::<T>(),
+        );
         // SAFETY: the matrix has checked its offsets and indexes, and the caller answers for x and
         // y. The host form is only called with host addresses.
         unsafe {

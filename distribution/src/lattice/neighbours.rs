@@ -1,0 +1,164 @@
+//! The neighbours of a rank's sites, and the halo of those that it cannot read directly.
+//!
+//! A halo has just the sites that a stencil reads, so it has any width, and corners only if they
+//! are used. A site across a border that is not periodic goes through it too, even on one rank,
+//! and gets the border's factor when it is packed. Kernels therefore know nothing of borders.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use relama_interface::kernel::NeighbourMap;
+use relama_interface::{Complex, Context, Layout, Result};
+use rustc_hash::FxHashMap;
+
+use super::{Border, Lattice};
+use crate::{Geometry, Owner, Plan};
+
+/// The neighbour maps that a lattice keeps. Each takes 4 bytes a site.
+const KEPT_MAPS: usize = 64;
+/// Fields keep the halos of stencils up to this wide. A wider one may be as large as the field.
+const KEPT_WIDTH: usize = 4;
+
+/// By their offsets and borders, the most recently used last. It is the same on all ranks.
+pub(super) type KeptMaps<const D: usize> =
+    Mutex<Vec<(Vec<[isize; D]>, [Border; D], Arc<NeighbourMap>)>>;
+
+/// One coordinate of a neighbour.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Reached {
+    /// How often the way there passes the end, if the border makes that matter.
+    windings: isize,
+    coordinate: usize,
+}
+
+impl<const D: usize> Lattice<D> {
+    /// The map from each site to the sites at these offsets. `context` holds its tables. It is
+    /// collective.
+    pub fn neighbour_map(
+        &self,
+        offsets: &[[isize; D]],
+        context: &Context,
+    ) -> Result<Arc<NeighbourMap>> {
+        let mut maps = self.inner.maps.lock();
+        match maps
+            .iter()
+            .rposition(|(known, borders, _)| known == offsets && *borders == self.borders)
+        {
+            Some(index) => maps[index..].rotate_left(1),
+            None => {
+                maps.push((
+                    offsets.to_vec(),
+                    self.borders,
+                    Arc::new(self.new_map(offsets, context)?),
+                ));
+                if maps.len() > KEPT_MAPS {
+                    maps.remove(0);
+                }
+            }
+        }
+        Ok(maps[maps.len() - 1].2.clone())
+    }
+
+    /// The site at an offset from another, and the factor that the borders give a field read there.
+    pub fn neighbour(
+        &self,
+        coordinates: [usize; D],
+        offset: [isize; D],
+    ) -> ([usize; D], Complex<f64>) {
+        let there = std::array::from_fn(|axis| self.reach(axis, coordinates[axis], offset[axis]));
+        (there.map(|reached| reached.coordinate), self.factor(&there))
+    }
+
+    fn new_map(&self, offsets: &[[isize; D]], context: &Context) -> Result<NeighbourMap> {
+        let (sites, own, origin) = (self.local_sites(), self.local_box(), self.inner.origin);
+        // For each point and axis, where each of this rank's coordinates leads.
+        let along = |offset: &[isize; D]| {
+            std::array::from_fn(|axis| {
+                Vec::from_iter(own[axis].clone().map(|from| self.reach(axis, from, offset[axis])))
+            })
+        };
+        let tables: Vec<[Vec<Reached>; D]> = offsets.iter().map(along).collect();
+        let own = &own;
+        let is_own = |axis: usize, reached: Reached| {
+            reached.windings == 0 && own[axis].contains(&reached.coordinate)
+        };
+        let neighbours = |site: usize| {
+            let here = self.coordinates(site);
+            tables.iter().map(move |table| {
+                let there: [Reached; D] =
+                    std::array::from_fn(|axis| table[axis][here[axis] - origin[axis]]);
+                let step = |site: usize, axis: usize| {
+                    is_own(axis, there[axis])
+                        .then(|| site * own[axis].len() + there[axis].coordinate - origin[axis])
+                };
+                (0..D).try_rfold(0, step).ok_or(there)
+            })
+        };
+
+        // All ranks take the same way here, even one that needs nothing itself.
+        let crosses = |axis: usize| {
+            (self.rank_grid()[axis] > 1 || self.borders[axis] != Border::Periodic)
+                && offsets.iter().any(|offset| offset[axis] != 0)
+        };
+        let (mut halo, mut slots) = (None, FxHashMap::default());
+        if (0..D).any(crosses) {
+            let mut ghosts: Vec<[Reached; D]> =
+                (0..sites).flat_map(neighbours).filter_map(Result::err).collect();
+            ghosts.sort_unstable_by(|a, b| a.iter().rev().cmp(b.iter().rev()));
+            ghosts.dedup();
+            let plan = Plan::new(
+                self.communicator(),
+                sites,
+                ghosts.iter().map(|ghost| self.ghost_owner(ghost)),
+            )?;
+            let factors = plan.to_servers(|position| self.factor(&ghosts[position]))?;
+            let is_kept = offsets.iter().flatten().all(|step| step.unsigned_abs() <= KEPT_WIDTH);
+            let planned = plan.halo_for(
+                Layout::Aosoa { sites, elements: 1 },
+                |rank, k| factors[rank][k],
+                is_kept,
+                context,
+            );
+            slots = ghosts
+                .into_iter()
+                .zip(plan.slots(halo.insert(self.communicator().agree(planned)?)))
+                .collect();
+        }
+        self.communicator().agree(NeighbourMap::with_halo(
+            sites,
+            sites,
+            halo,
+            offsets.len(),
+            context,
+            |site, found| {
+                found.iter_mut().zip(neighbours(site)).for_each(|(found, source)| {
+                    *found = source.unwrap_or_else(|ghost| sites + slots[&ghost])
+                });
+            },
+        ))
+    }
+
+    fn reach(&self, axis: usize, from: usize, step: isize) -> Reached {
+        let (to, extent) = (from as i128 + step as i128, self.inner.extents[axis] as i128);
+        let windings = to.div_euclid(extent) as isize;
+        let windings =
+            if self.borders[axis].factor(windings) == Complex::ONE { 0 } else { windings };
+        Reached { windings, coordinate: to.rem_euclid(extent) as usize }
+    }
+
+    fn factor(&self, ghost: &[Reached; D]) -> Complex<f64> {
+        ghost
+            .iter()
+            .zip(self.borders)
+            .map(|(reached, border)| border.factor(reached.windings))
+            .product()
+    }
+
+    /// A site that is absorbed is never read, so this rank serves it itself.
+    fn ghost_owner(&self, ghost: &[Reached; D]) -> Owner {
+        if self.factor(ghost) == Complex::ZERO {
+            return Owner { rank: self.communicator().rank(), site: 0 };
+        }
+        self.inner.grid.owner(ghost.map(|reached| reached.coordinate as u64))
+    }
+}

@@ -1,0 +1,43 @@
+//! A matrix most of whose rows are empty, such as a rank's block of halo columns.
+
+use std::ops::Range;
+
+use super::{Csr, Format};
+use crate::{Context, Result, Scalar};
+
+/// Fewer empty rows than this between two others cost less to visit than to skip.
+const GAP: usize = 64;
+
+/// The rows of a matrix that have entries.
+#[derive(Debug)]
+pub struct ListedRows<T: Scalar>(pub(super) Csr<T>);
+
+impl<T: Scalar> ListedRows<T> {
+    /// Lists the rows of a matrix on the host.
+    pub fn new(matrix: &Csr<T>) -> Result<Self> {
+        let mut ranges = Vec::<Range<usize>>::new();
+        for (row, _) in matrix
+            .offsets()
+            .as_slice()?
+            .windows(2)
+            .enumerate()
+            .filter(|(_, ends)| ends[0] < ends[1])
+        {
+            match ranges.last_mut() {
+                Some(last) if row - last.end < GAP => last.end = row + 1,
+                _ => ranges.push(row..row + 1),
+            }
+        }
+        matrix.part(&ranges).map(Self)
+    }
+
+    /// The bytes that a product reads of it.
+    pub fn bytes(&self) -> usize {
+        self.0.bytes()
+    }
+
+    /// Brings it to `context` ahead of its first product there.
+    pub fn prefetch(&self, context: &Context) -> Result<()> {
+        self.0.prefetch(context)
+    }
+}
