@@ -2,13 +2,13 @@
 
 use std::iter::once_with;
 
-use crate::{Context, CudaOptions, Error, HostOptions, OpenClOptions, Result};
+use crate::{Context, CudaOptions, Error, HostOptions, NodeShare, OpenClOptions, Result};
 
 const KINDS: [&str; 4] = ["host", "cuda", "opencl", "sycl"];
 
 /// The constructors of [`Context`]. Each call starts a new context; clone one to share it.
 pub trait Contexts: Sized {
-    /// The host, with all the cores that this process may use and the widest instruction set.
+    /// The host, with this rank's share of the cores and the widest instruction set.
     /// [`HostOptions`] chooses otherwise.
     fn host() -> Result<Self>;
 
@@ -22,7 +22,7 @@ pub trait Contexts: Sized {
     fn sycl(device: usize) -> Result<Self>;
 
     /// The context called `host`, `cuda`, `opencl` or `sycl`. A device's number may follow, as in
-    /// `cuda:1`.
+    /// `cuda:1`. Without one, the ranks of a node take its GPUs in turn, as in `best`.
     fn named(name: &str) -> Result<Self>;
 
     /// The context that `RELAMA_CONTEXT` names; without it the first that works of a CUDA GPU, an
@@ -59,8 +59,11 @@ impl Contexts for Context {
 
     fn named(name: &str) -> Result<Self> {
         let lower = name.trim().to_lowercase();
-        let (kind, device) = lower.split_once(':').unwrap_or((&lower, "0"));
-        match (kind, device.parse()) {
+        let (kind, device) = match lower.split_once(':') {
+            Some((kind, device)) => (kind, device.parse()),
+            None => (lower.as_str(), Ok(own_gpu(&lower).unwrap_or(0))),
+        };
+        match (kind, device) {
             ("host", Ok(0)) => Self::host(),
             ("cuda", Ok(device)) => Self::cuda(device),
             ("opencl", Ok(device)) => Self::opencl(device),
@@ -77,8 +80,8 @@ impl Contexts for Context {
             return Self::named(&name.to_string_lossy());
         }
         let host = Self::host()?;
-        let cuda = || relama_cuda::device_count().is_ok().then(|| CudaOptions::new(0).open(&host));
-        let opencl = || relama_opencl::has_gpu().then(|| OpenClOptions::new(0).open(&host));
+        let cuda = || own_gpu("cuda").map(|device| CudaOptions::new(device).open(&host));
+        let opencl = || own_gpu("opencl").map(|device| OpenClOptions::new(device).open(&host));
         for gpu in once_with(cuda).chain(once_with(opencl)).flatten() {
             match gpu {
                 Err(error @ Error::Unavailable { .. }) => {
@@ -89,6 +92,18 @@ impl Contexts for Context {
         }
         Ok(host)
     }
+}
+
+/// The GPU of a kind that falls to this rank, when those of a node are dealt to its ranks in turn.
+fn own_gpu(kind: &str) -> Option<usize> {
+    let count = match kind {
+        "cuda" => relama_cuda::device_count().ok()?,
+        "opencl" => relama_opencl::gpu_count(),
+        #[cfg(feature = "sycl")]
+        "sycl" => relama_sycl::gpu_count(),
+        _ => return None,
+    };
+    NodeShare::from_environment().rank.checked_rem(count)
 }
 
 /// One line of [`devices`].

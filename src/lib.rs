@@ -100,4 +100,6 @@ mod pages {
     struct Kernels;
     #[doc = include_str!("../docs/solvers.md")]
     struct Solvers;
+    #[doc = include_str!("../docs/ranks.md")]
+    struct Ranks;
 }

@@ -31,7 +31,7 @@ fn adopt() -> Result<()> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     assert_eq!(relama::HostOptions::from_environment()?.threads, (cores / 3).max(1));
 
-    drop(universe);
+    drop((pair, universe));
     assert!(ranks.size() == 1 || x.sum().is_err(), "MPI has ended");
     Ok(())
 }

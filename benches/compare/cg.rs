@@ -68,7 +68,7 @@ fn compare(name: &str, a: &SparseMatrix<f64>, jacobi: bool, iterations: usize) -
 
 /// The time of an iteration and the last iterate. The peers leave out their set-up, so this takes
 /// the difference between a solve of `iterations` iterations and one of a single iteration.
-fn time_iteration(
+pub fn time_iteration(
     a: &SparseMatrix<f64>,
     b: &Vector<f64>,
     jacobi: bool,

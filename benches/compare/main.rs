@@ -2,12 +2,13 @@
 //! result. Arguments name the sections to run; `RELAMA_CONTEXT` chooses the context.
 //!
 //! ```sh
-//! cargo bench --bench compare -- streams tensors utils cg dense overheads
+//! cargo bench --bench compare -- streams tensors utils cg dense ranks overheads
 //! ```
 
 mod cg;
 mod dense;
 mod overheads;
+mod ranks;
 mod streams;
 mod tensors;
 mod timing;
@@ -18,16 +19,20 @@ use relama::prelude::*;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Context, &Communicator) -> Result;
 
-const SECTIONS: [(&str, Section); 6] = [
+const SECTIONS: [(&str, Section); 7] = [
     ("streams", streams::run),
     ("tensors", tensors::run),
     ("utils", utils::run),
     ("cg", cg::run),
     ("dense", dense::run),
+    ("ranks", ranks::run),
     ("overheads", overheads::run),
 ];
 
 fn main() -> Result {
+    if std::env::args().any(|word| word == ranks::AS_RANK) {
+        return ranks::measure(&Context::best()?, &Communicator::world()?);
+    }
     let wanted: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     if let Some(unknown) = wanted.iter().find(|word| SECTIONS.iter().all(|(name, _)| name != word))
     {
@@ -37,7 +42,7 @@ fn main() -> Result {
         )
         .into());
     }
-    let (context, world) = (Context::best()?, Communicator::world()?);
+    let (context, world) = (Context::best()?, Communicator::single());
     for (name, run) in SECTIONS {
         if wanted.is_empty() || wanted.iter().any(|word| word == name) {
             println!("\n{name} on {context}");

@@ -15,6 +15,10 @@ pub fn run(context: &Context, world: &Communicator) -> Result {
     };
     report("utils.invert with its guard, 16 elements", seconds(context, invert)?);
 
+    if context.name().starts_with("cuda") {
+        report("the driver's own launch of an empty kernel", relama_peers::cuda::launch_seconds()?);
+    }
+
     let x = Vector::from_slice(&[0.5; 16], world, context)?;
     let mut y = x.zeros_like()?;
     report("y = 2x + x·x, 16 elements", seconds(context, || y.assign(2.0 * &x + &x * &x))?);

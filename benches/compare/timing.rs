@@ -8,6 +8,8 @@ use crate::Result;
 
 /// The median time of one call, over seven warm batches of at least 20 ms each.
 pub fn seconds<T>(context: &Context, mut call: impl FnMut() -> relama::Result<T>) -> Result<f64> {
+    // Ranks must agree on the number of calls.
+    let world = relama::Communicator::world()?;
     let mut batch = |calls: u32| -> Result<f64> {
         context.synchronize()?;
         let start = Instant::now();
@@ -15,7 +17,7 @@ pub fn seconds<T>(context: &Context, mut call: impl FnMut() -> relama::Result<T>
             std::hint::black_box(call()?);
         }
         context.synchronize()?;
-        Ok(start.elapsed().as_secs_f64() / f64::from(calls))
+        Ok(world.max(start.elapsed().as_secs_f64())? / f64::from(calls))
     };
     batch(1)?;
     let mut calls = 1;

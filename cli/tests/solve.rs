@@ -168,6 +168,12 @@ fn several_ranks_print_one_report_and_write_the_same_answer() {
 fn devices_lists_every_kind_with_a_name_or_a_remedy() {
     let (status, json, _) = run(Path::new("."), "devices", &[]);
     assert_eq!(status, 0);
+    let host = &json["contexts"][0]["groups"]["f64"]["blas3"];
+    assert!(
+        host["native"].as_array().unwrap().contains(&"lu".into())
+            && host["fallback"] == Value::Array(vec![]),
+        "{host}"
+    );
     for kind in ["host", "cuda", "opencl", "sycl"] {
         let entry = json["contexts"]
             .as_array()

@@ -34,10 +34,7 @@ impl<S: Tensor, const D: usize> Field<S, D> {
         context: &Context,
         tensor: impl Fn([usize; D]) -> S + Sync,
     ) -> Result<Self> {
-        let mut field = Self::zeros(lattice, context.host_context())?;
-        field.sites_mut()?.for_each(|coordinates, site| *site = tensor(coordinates));
-        field.move_to(context)?;
-        Ok(field)
+        Self::from_sites(lattice, context, |site| tensor(lattice.coordinates(site)))
     }
 
     /// The lattice.

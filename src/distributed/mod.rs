@@ -49,6 +49,17 @@ impl<S: Tensor, G: Geometry> Distributed<S, G> {
         Ok(data)
     }
 
+    /// The data whose tensor at each of this rank's sites is computed on the host's threads.
+    fn from_sites(
+        geometry: &G,
+        context: &Context,
+        tensor: impl Fn(usize) -> S + Sync,
+    ) -> Result<Self> {
+        let mut data = Self::zeros(geometry, context.host_context())?;
+        data.array.host_sites_mut()?.for_each(|site, value| *value = tensor(site));
+        data.move_to(context).map(|()| data)
+    }
+
     /// Takes over this rank's array, which has the layout that the geometry gives `S`.
     pub fn from_array(
         geometry: &G,
@@ -198,6 +209,14 @@ impl<S: Tensor, G: Geometry<Packing<S::Element> = P>, P: Packing> Argument<InOut
         Self: 'a,
     {
         Argument::<InOut<S, P>>::declare(self.view_mut::<S>(), bindings)
+    }
+}
+
+impl<G: Geometry> Distributed<u64, G> {
+    /// The global number of each site. Unlike [`Site::index`](crate::Site::index), it is the same
+    /// on any number of ranks, so it is what counter-based random numbers are keyed by.
+    pub fn global_indexes(geometry: &G, context: &Context) -> Result<Self> {
+        Self::from_sites(geometry, context, |site| geometry.global_index(site))
     }
 }
 

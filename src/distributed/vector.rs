@@ -39,13 +39,7 @@ impl<T: Element> Vector<T> {
         context: &Context,
         element: impl Fn(u64) -> T + Sync,
     ) -> Result<Self> {
-        let mut vector = Self::zeros(distribution, context.host_context())?;
-        vector
-            .array
-            .host_sites_mut()?
-            .for_each(|site, value| *value = element(distribution.global_index(site)));
-        vector.move_to(context)?;
-        Ok(vector)
+        Self::from_sites(distribution, context, |site| element(distribution.global_index(site)))
     }
 
     /// The number of elements on all ranks.

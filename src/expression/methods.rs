@@ -69,6 +69,15 @@ pub trait Expression: Operand {
         Expr::new(Self::Formula::shift(self.into_arguments(), direction, length))
     }
 
+    /// The [shift](Self::shift) by `length` along each of the first `D` directions.
+    fn shifts<const D: usize>(self, length: isize) -> [Shifted<Self>; D]
+    where
+        Self: Copy,
+        Self::Formula: Shift<Self::Arguments>,
+    {
+        std::array::from_fn(|direction| self.shift(direction, length))
+    }
+
     /// `yes` where this is not zero, and `no` elsewhere.
     fn select<A: Operand, B: Operand<Site = A::Site>>(self, yes: A, no: B) -> Chosen<Self, A, B> {
         Expr::new((self.into_arguments(), yes.into_arguments(), no.into_arguments()))

@@ -125,8 +125,22 @@ fn an_installed_routine_takes_its_slot_and_no_other() -> Result<()> {
     assert_eq!(Vector::from_slice(&[3.0, 4.0], ALONE, &shelf)?.norm()?, 2.0);
     assert_eq!(*CALLED_ON.lock().unwrap(), ["shelf"]);
     assert!(shelf.statistics().fallbacks.is_empty());
+    assert_eq!(shelf.interface().report::<f64>()[0].native, ["nrm2"]);
+    assert!(shelf.interface().report::<f32>().iter().all(|group| group.native.is_empty()));
     assert!(!blas1.nrm2::<f32>().is_native() && !blas1.asum::<f64>().is_native());
     Ok(())
+}
+
+#[test]
+fn only_dense_factorisations_fall_back() {
+    on_every_context(|context| {
+        let fallbacks = Vec::from_iter(
+            context.interface().report::<f64>().into_iter().flat_map(|group| group.fallback),
+        );
+        assert_eq!(fallbacks, if context.is_host() { &[][..] } else { &["inverse", "lu"] });
+        assert_eq!(context.interface().blas3.lu::<f64>().is_native(), context.is_host());
+        Ok(())
+    });
 }
 
 #[test]

@@ -145,7 +145,8 @@ fn one_solver_serves_stencils_and_closures_on_fields() {
 
         let stencil = StencilOperator::screened_laplacian(&lattice, 0.5, context)?;
         let closure = |f: &F, out: &mut F| {
-            out.assign(4.5 * f - f.shift(X, 1) - f.shift(X, -1) - f.shift(Y, 1) - f.shift(Y, -1))
+            let ([east, north], [west, south]) = (f.shifts(1), f.shifts(-1));
+            out.assign(4.5 * f - east - west - north - south)
         };
         let (solver, mut x, mut y) =
             (Cg::new().preconditioner(Jacobi::new(&stencil)?), b.zeros_like()?, b.zeros_like()?);

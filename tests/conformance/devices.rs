@@ -9,7 +9,7 @@ use relama::backend::DiskCache;
 use relama::prelude::*;
 use relama::{CudaOptions, DeviceLimits, FallbackPolicy, OpenCl, OpenClOptions, Result};
 
-use crate::harness::{WORLD, assert_refused, devices, on_every_context};
+use crate::harness::{ALONE, assert_refused, devices, on_every_context};
 
 /// Another context on the same device. CUDA has no limits to set.
 fn reopen(context: &Context, cache: DiskCache, limits: DeviceLimits) -> Result<Context> {
@@ -45,7 +45,7 @@ fn gives_binaries(_device: &Context) -> bool {
 /// Runs one kernel on a new context, and gives the size and the time of each file in the cache.
 fn run(device: &Context, folder: &Path) -> Result<Vec<(u64, SystemTime)>> {
     let context = reopen(device, DiskCache::in_folder(folder), DeviceLimits::NONE)?;
-    assert_eq!((3.0 * &Vector::from_slice(&[1.0, 2.0], WORLD, &context)?).sum()?, 9.0);
+    assert_eq!((3.0 * &Vector::from_slice(&[1.0, 2.0], ALONE, &context)?).sum()?, 9.0);
     let files = std::fs::read_dir(folder).into_iter().flatten();
     let files = files.filter_map(|file| file.ok()?.metadata().ok());
     Ok(files.map(|file| (file.len(), file.modified().unwrap())).collect())
@@ -90,7 +90,7 @@ fn several_contexts_may_pin_one_host_copy() -> Result<()> {
 /// The square of 1 + ε rounds to 1 + 2ε, and a fused form keeps the ε² as well.
 fn check_rounding<R: Real>(context: &Context) -> Result<()> {
     let (one, epsilon) = (R::one(), R::epsilon());
-    let vector = |value: R| Vector::from_slice(&[value], WORLD, context);
+    let vector = |value: R| Vector::from_slice(&[value], ALONE, context);
     let (x, rounded) = (vector(one + epsilon)?, vector(one + epsilon + epsilon)?);
     let mut y = vector(one)?;
     y.assign(&x * &x - &rounded)?;
@@ -107,7 +107,7 @@ fn products_are_rounded_before_a_sum_and_denormals_are_kept() {
 
 /// The solution of T(3)·x = 1, which is (1.5, 2, 1.5), and its norm.
 fn solve<R: Real>(context: &Context) -> Result<()> {
-    let a = SparseMatrix::<R>::poisson([3], WORLD, context)?;
+    let a = SparseMatrix::<R>::poisson([3], ALONE, context)?;
     let b = Vector::filled(a.row_distribution(), R::one(), context)?;
     let mut x = b.zeros_like()?;
     Cg::new().tolerance(1e-6).preconditioner(Jacobi::new(&a)?).solve(&a, &b, &mut x)?;
@@ -160,7 +160,7 @@ fn a_device_that_is_too_small_says_so() -> Result<()> {
         assert_refused(device, &["not available", "64 threads", "need 256"]);
     }
     for device in limited(DeviceLimits { local_bytes: 1000, ..DeviceLimits::NONE }) {
-        let x = Vector::from_slice(&[1.0, 2.0], WORLD, &device?)?;
+        let x = Vector::from_slice(&[1.0, 2.0], ALONE, &device?)?;
         if gives_binaries(x.context()) {
             assert_refused(x.dot(&x), &["local memory", "limit is 1000"]);
         }

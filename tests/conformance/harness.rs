@@ -66,14 +66,14 @@ pub fn host(threads: usize, isa: Isa) -> Context {
 
 /// The names of the devices to test.
 static DEVICES: LazyLock<Vec<String>> = LazyLock::new(|| {
-    if let Ok(names) = std::env::var("RELAMA_TEST_DEVICES") {
-        return names.split(',').filter(|name| !name.is_empty()).map(String::from).collect();
-    }
+    let names = std::env::var("RELAMA_TEST_DEVICES").unwrap_or("cuda,opencl,sycl".into());
     // Intel's driver for the CPU is tested through SYCL, so OpenCL takes another if there is one.
-    let is_other = |name: &str| name.starts_with("opencl") && !name.ends_with("Intel(R) OpenCL)");
-    let mut devices = relama::devices().into_iter();
-    let other = devices.find(|device| device.context.as_ref().is_ok_and(|c| is_other(c.name())));
-    vec!["cuda".into(), other.map_or("opencl".into(), |device| device.id), "sycl".into()]
+    let is_other = |name: &String| {
+        Context::named(name).is_ok_and(|context| !context.name().ends_with("Intel(R) OpenCL)"))
+    };
+    let other = || (0..4).map(|device| format!("opencl:{device}")).find(is_other);
+    let resolve = |name: &str| (name == "opencl").then(other).flatten().unwrap_or(name.into());
+    names.split(',').filter(|name| !name.is_empty()).map(resolve).collect()
 });
 
 /// A new context on each device.

@@ -143,12 +143,12 @@ fn tensors_are_stored_in_one_type_and_computed_in_another() {
 struct SplitMix;
 
 impl Kernel for SplitMix {
-    type Parameters = (Out<u64>, Param<u64>);
+    type Parameters = (Out<u64>, In<u64>, Param<u64>);
 
     #[inline(always)]
-    fn site<L: Lanes>(&self, s: &Site<L>, (out, seed): &Self::Parameters) {
+    fn site<L: Lanes>(&self, s: &Site<L>, (out, index, seed): &Self::Parameters) {
         let z = s.get(seed)
-            + (s.index() + Value::constant(1)) * Value::constant(0x9e37_79b9_7f4a_7c15_u64);
+            + (s.get(index) + Value::constant(1)) * Value::constant(0x9e37_79b9_7f4a_7c15_u64);
         let z = (z ^ z >> 30) * Value::constant(0xbf58_476d_1ce4_e5b9_u64);
         let z = (z ^ z >> 27) * Value::constant(0x94d0_49bb_1331_11eb_u64);
         s.set(out, z ^ z >> 31);
@@ -159,7 +159,8 @@ impl Kernel for SplitMix {
 fn a_counter_based_generator_gives_its_published_values() {
     on_every_context(|context| {
         let mut out = Vector::<u64>::zeros(&Distribution::block(3, world())?, context)?;
-        SplitMix.launch((&mut out, 0_u64))?;
+        let index = Vector::global_indexes(out.geometry(), context)?;
+        SplitMix.launch((&mut out, &index, 0_u64))?;
         assert_eq!(
             out.to_vec()?,
             [0xe220_a839_7b1d_cdaf, 0x6e78_9e6a_a1b9_65f4, 0x06c4_5d18_8009_454f]

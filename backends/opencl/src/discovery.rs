@@ -58,9 +58,12 @@ pub fn device_count() -> Result<usize> {
     devices().map(<[_]>::len)
 }
 
-/// Whether device 0 is a GPU.
-pub fn has_gpu() -> bool {
-    may_have_gpu() && devices().is_ok_and(|devices| is(&devices[0], CL_DEVICE_TYPE_GPU))
+/// The number of GPUs, which are the first devices. On a machine without one it is quick.
+pub fn gpu_count() -> usize {
+    let devices = may_have_gpu().then(|| devices().ok()).flatten();
+    devices.map_or(0, |devices| {
+        devices.iter().take_while(|device| is(device, CL_DEVICE_TYPE_GPU)).count()
+    })
 }
 
 /// A CPU driver loads a whole compiler and starts threads as soon as it is asked anything. Linux

@@ -16,7 +16,7 @@ use relama_interface::{Context, PrimitiveType, Result};
 
 pub use compile::{BuiltKernel, OpenClCompiler};
 use device::Device;
-pub use discovery::{device_count, has_gpu};
+pub use discovery::{device_count, gpu_count};
 pub use limits::{DeviceLimits, MemoryBudget, Reservation};
 use memory::DeviceMemory;
 

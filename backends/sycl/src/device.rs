@@ -18,26 +18,27 @@ pub(crate) struct Device {
     shim: &'static Shim,
 }
 
-pub(crate) fn count() -> Result<usize> {
+/// The number of devices, and of GPUs among them.
+pub(crate) fn counts() -> Result<(usize, usize)> {
     /// The search runs once, and after OpenCL's own: some drivers crash when two threads start them.
-    static COUNT: LazyLock<Result<usize, String>> = LazyLock::new(|| {
-        let (shim, mut count) = (Shim::get().map_err(|error| error.to_string())?, 0);
+    static COUNT: LazyLock<Result<(usize, usize), String>> = LazyLock::new(|| {
+        let (shim, mut counts) = (Shim::get().map_err(|error| error.to_string())?, (0, 0));
         let _ = relama_opencl::device_count();
-        // SAFETY: it only writes the count.
-        unsafe { (shim.count)(&mut count) }.into_result().map(|()| count)
+        // SAFETY: it only writes the counts.
+        unsafe { (shim.count)(&mut counts.0, &mut counts.1) }.into_result().map(|()| counts)
     });
     const REMEDY: &str = "install your GPU's driver, or for the CPU intel-opencl-rt, with its .icd \
         file in OCL_ICD_VENDORS; if the runtime came with a libstdc++.so.6, put that in LD_PRELOAD";
     match Shim::get().map(|_| &*COUNT)? {
-        Ok(0) => Err(unavailable("the runtime finds no device with USM", REMEDY)),
-        Ok(count) => Ok(*count),
+        Ok((0, _)) => Err(unavailable("the runtime finds no device with USM", REMEDY)),
+        Ok(counts) => Ok(*counts),
         Err(cause) => Err(unavailable(cause, REMEDY)),
     }
 }
 
 impl Device {
     pub fn open(index: usize, limits: DeviceLimits) -> Result<Self> {
-        let (count, shim, name) = (count()?, Shim::get()?, format!("sycl:{index}"));
+        let (count, shim, name) = (counts()?.0, Shim::get()?, format!("sycl:{index}"));
         let refuse = |reason, remedy| Error::Unavailable { context: name.clone(), reason, remedy };
         if index >= count {
             let reason =

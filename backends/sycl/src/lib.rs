@@ -84,7 +84,12 @@ impl SyclOptions {
 
 /// The number of SYCL devices with USM, which is not 0, or why there are none.
 pub fn device_count() -> Result<usize> {
-    device::count()
+    device::counts().map(|(devices, _)| devices)
+}
+
+/// The number of GPUs, which are the first devices.
+pub fn gpu_count() -> usize {
+    device::counts().map_or(0, |(_, gpus)| gpus)
 }
 
 /// The backend of a SYCL context, which [`Context::backend_as`] gives. The address of an access

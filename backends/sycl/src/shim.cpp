@@ -89,8 +89,12 @@ template <class T> void pass(sycl::handler& handler, int index, const Argument& 
 
 }  // namespace
 
-EXPORT Failure relama_count(size_t* count) {
-  return attempt([&] { *count = devices().size(); });
+EXPORT Failure relama_count(size_t* count, size_t* gpus) {
+  return attempt([&] {
+    const auto all = devices();
+    *count = all.size();
+    *gpus = std::count_if(all.begin(), all.end(), [](const auto& device) { return device.is_gpu(); });
+  });
 }
 
 EXPORT Failure relama_open(size_t index, Queues** queues, Description* out) {

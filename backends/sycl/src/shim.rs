@@ -61,7 +61,7 @@ pub(crate) struct Argument {
 type Text = *const c_char;
 
 pub(crate) struct Shim {
-    pub count: unsafe extern "C" fn(&mut usize) -> Failure,
+    pub count: unsafe extern "C" fn(&mut usize, &mut usize) -> Failure,
     pub open: unsafe extern "C" fn(usize, &mut Handle, &mut Description) -> Failure,
     pub close: unsafe extern "C" fn(Handle) -> Failure,
     pub synchronize: unsafe extern "C" fn(Handle) -> Failure,

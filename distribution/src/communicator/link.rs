@@ -26,5 +26,6 @@ pub(super) trait Link: Send + Sync {
     /// # Safety
     /// As for [`Transport::start`](relama_interface::ranks::Transport::start).
     unsafe fn start(&self, sends: &[Message], receives: &[Message]) -> Result<Box<dyn Event>>;
-    fn abort(&self) -> !;
+    /// Ends the job, unless its ranks have already parted.
+    fn abort(&self);
 }

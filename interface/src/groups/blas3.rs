@@ -25,7 +25,7 @@ impl Blas3<'_> {
     /// P·A = L·U, with partial pivoting. A square A is overwritten with L below its diagonal, whose
     /// own diagonal is ones, and with U. Row i of P·A is row `order[i]` of A. Devices fall back.
     pub fn lu<T: Scalar>(self) -> Routine<Factorise<T>> {
-        Routine::resolve_if::<T>(self.0.is_host(), self.0, "blas3.lu", defaults::lu)
+        Routine::resolve::<T>(self.0, "blas3.lu", defaults::lu)
     }
 
     /// X = A⁻¹·op(B), from what [`lu`](Self::lu) has made of A.
@@ -35,6 +35,6 @@ impl Blas3<'_> {
 
     /// A = A⁻¹. Devices fall back.
     pub fn inverse<T: Scalar>(self) -> Routine<MatrixInPlace<T>> {
-        Routine::resolve_if::<T>(self.0.is_host(), self.0, "blas3.inverse", defaults::inverse)
+        Routine::resolve::<T>(self.0, "blas3.inverse", defaults::inverse)
     }
 }

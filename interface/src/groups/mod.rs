@@ -6,6 +6,7 @@
 mod blas1;
 mod blas2;
 mod blas3;
+mod catalogue;
 pub(crate) mod dense;
 mod elementwise;
 mod routine;
@@ -19,6 +20,7 @@ use crate::Context;
 pub use blas1::Blas1;
 pub use blas2::Blas2;
 pub use blas3::Blas3;
+pub use catalogue::GroupReport;
 pub use dense::{Dimensions, Op, Operand, Side, Triangle};
 pub(crate) use routine::Overrides;
 pub use routine::Routine;

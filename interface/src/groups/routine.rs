@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
+use super::catalogue;
 use crate::timers::{Work, timed};
 use crate::{
     Context, Element, LatticeArray, Primitive, ReadAccess, Result, Tensor, Writable, WriteAccess,
@@ -33,20 +34,27 @@ pub struct Routine<F> {
 /// A slot's name and the type of its function.
 type Key = (&'static str, TypeId);
 
+/// The name of a function's element type, and the function.
+type Installed = (&'static str, Box<dyn Any + Send + Sync>);
+
 /// The functions that have been installed on a context in place of the defaults.
 #[derive(Default)]
 pub(crate) struct Overrides {
     any: AtomicBool,
-    functions: RwLock<FxHashMap<Key, Box<dyn Any + Send + Sync>>>,
+    functions: RwLock<FxHashMap<Key, Installed>>,
 }
 
 impl Overrides {
+    pub(super) fn has(&self, slot: &str, element: &str) -> bool {
+        self.functions.read().iter().any(|(key, installed)| (key.0, installed.0) == (slot, element))
+    }
+
     #[inline]
     fn get<F: Copy + 'static>(&self, name: &'static str) -> Option<F> {
         if !self.any.load(Ordering::Acquire) {
             return None;
         }
-        self.functions.read().get(&(name, TypeId::of::<F>()))?.downcast_ref().copied()
+        self.functions.read().get(&(name, TypeId::of::<F>()))?.1.downcast_ref().copied()
     }
 }
 
@@ -65,6 +73,8 @@ impl<F: Copy + Send + Sync + 'static> Routine<F> {
         name: &'static str,
         default: F,
     ) -> Self {
+        debug_assert!(catalogue::lists(name), "{name} is not in the catalogue");
+        let runs_here = runs_here && (context.is_host() || !catalogue::is_host_only(name));
         let native = context.overrides().get(name).or(runs_here.then_some(default));
         Self {
             name,
@@ -80,7 +90,10 @@ impl<F: Copy + Send + Sync + 'static> Routine<F> {
     /// are taken from then on call it there.
     pub fn install(self, function: F) {
         let overrides = self.origin.overrides();
-        overrides.functions.write().insert((self.name, TypeId::of::<F>()), Box::new(function));
+        overrides
+            .functions
+            .write()
+            .insert((self.name, TypeId::of::<F>()), (self.element, Box::new(function)));
         overrides.any.store(true, Ordering::Release);
     }
 }

@@ -123,7 +123,7 @@ impl<L: Lanes> Site<L> {
         );
     }
 
-    /// The position of each site in this rank's storage order.
+    /// The position of each site in this rank's storage order. It differs between rank counts.
     #[inline(always)]
     pub fn index(&self) -> Value<u64, L> {
         L::enter(

@@ -50,7 +50,7 @@ fn each_kind_puts_each_index_where_it_says() -> Result<()> {
     }
     assert_refused(
         Distribution::from_local_indexes(vec![0, 0], world()),
-        &["no rank owns index 1"],
+        &["no rank owns index", "two owners"],
     );
     assert_refused(Distribution::grid(&[4, 4], Some(&[5, 7]), world()), &["ranks", "[5, 7]"]);
     assert_refused(Distribution::weighted(4, -1.0, world()), &["weights"]);

@@ -4,8 +4,10 @@ mod bandwidth;
 mod cg;
 mod dense;
 mod device;
+mod launch;
 mod product;
 
 pub use bandwidth::{Bandwidth, bandwidth};
 pub use cg::cg;
 pub use dense::{Dense, dense};
+pub use launch::launch_seconds;

@@ -118,16 +118,17 @@ pub(super) fn abort_on_panic() {
         let usual = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             usual(panic);
-            if ask(ffi::MPI_Finalized) == 0 {
-                abort(101);
-            }
+            abort(101);
         }));
     });
 }
 
-/// It takes no lock, since the thread that holds it may be the one that is waiting.
-pub(super) fn abort(status: c_int) -> ! {
-    // SAFETY: the call does not return, so nothing can observe MPI's state after it.
-    unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, status) };
-    std::process::abort()
+/// Ends the job, unless MPI has ended. It takes no lock, since the thread that holds it may be the
+/// one that is waiting.
+pub(super) fn abort(status: c_int) {
+    if ask(ffi::MPI_Finalized) == 0 {
+        // SAFETY: the process ends here, so nothing can observe MPI's state afterwards.
+        unsafe { ffi::MPI_Abort(ffi::RSMPI_COMM_WORLD, status) };
+        std::process::abort();
+    }
 }

@@ -242,8 +242,8 @@ impl Link for Mpi {
         })
     }
 
-    fn abort(&self) -> ! {
-        lifetime::abort(1)
+    fn abort(&self) {
+        lifetime::abort(1);
     }
 }
 
