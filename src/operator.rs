@@ -56,7 +56,9 @@ fn real_dot<S: Tensor, G: Geometry>(
 /// [`Operator::apply_quadratic`] from `fused`, which gives y and this rank's share of the form.
 pub(crate) fn fused_quadratic<S: Tensor, G: Geometry>(
     operator: &impl Operator<S, G>,
-    (x, y, form): (&Distributed<S, G>, &mut Distributed<S, G>, DeviceScalar<'_, S::Primitive>),
+    x: &Distributed<S, G>,
+    y: &mut Distributed<S, G>,
+    form: DeviceScalar<'_, S::Primitive>,
     fused: impl FnOnce(&mut Distributed<S, G>) -> Result<()>,
 ) -> Result<()> {
     if x.communicator().is_reproducible() {

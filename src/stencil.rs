@@ -172,7 +172,7 @@ impl<T: Scalar, S: Tensor<Element = T>, const D: usize> Operator<S, Lattice<D>>
         form: DeviceScalar<'_, S::Primitive>,
     ) -> Result<()> {
         x.check_geometry(&self.lattice).and(y.check_geometry(&self.lattice))?;
-        fused_quadratic(self, (x, y, form), |y| {
+        fused_quadratic(self, x, y, form, |y| {
             let quadratic = y.context().interface().stencil.quadratic::<S>();
             quadratic.call(
                 &self.weights,

@@ -147,7 +147,7 @@ impl<T: Scalar> Operator<T, Distribution> for SparseMatrix<T> {
             Some(sliced) => quadratic(sliced, x, y, form),
             None => quadratic(&self.local, x, y, form),
         };
-        fused_quadratic(self, (x, y, form), |y| {
+        fused_quadratic(self, x, y, form, |y| {
             self.overlapped(x, y, local, |rows, halo, y| {
                 let add = y.context().interface().sparse.add_rows_quadratic::<T>();
                 add.call(

@@ -18,9 +18,10 @@ impl Distribution {
     /// Blocks of the sizes that the ranks give. It is collective.
     pub fn from_local_len(local_len: usize, communicator: &Communicator) -> Result<Self> {
         let lens = communicator.all_gather(local_len as u64)?;
-        let ends = lens
-            .iter()
-            .scan(0_u64, |end, &len| Some(*end = end.saturating_add(len)).map(|()| *end));
+        let ends = lens.iter().scan(0_u64, |end, &len| {
+            *end = end.saturating_add(len);
+            Some(*end)
+        });
         Self::from_starts([0].into_iter().chain(ends).collect(), communicator)
     }
 

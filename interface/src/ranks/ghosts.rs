@@ -17,7 +17,9 @@ use crate::{
 
 /// The halos that one array keeps, the most recently used last.
 #[derive(Default)]
-pub(crate) struct GhostCache(Mutex<Vec<(Weak<Halo>, Context, Arc<Mutex<Ghosts>>)>>);
+pub(crate) struct GhostCache(Mutex<Vec<Kept>>);
+
+type Kept = (Weak<Halo>, Context, Arc<Mutex<Ghosts>>);
 
 /// Enough for a shift each way in 8 directions.
 const KEPT: usize = 16;
@@ -98,12 +100,9 @@ impl Ghosts {
                 version: None,
             });
         }
-        let shareable = |layout| {
-            halo.transport
-                .accepts_device_memory()
-                .then(|| RawArray::shareable::<T>(layout, context))
-                .unwrap_or(Ok(None))
-        };
+        let is_accepted = halo.transport.accepts_device_memory();
+        let shareable =
+            |layout| if is_accepted { RawArray::shareable::<T>(layout, context) } else { Ok(None) };
         let (outgoing, incoming, is_direct) = match (shareable(outgoing)?, shareable(incoming)?) {
             (Some(outgoing), Some(incoming)) => (outgoing, incoming, true),
             _ => (
