@@ -33,15 +33,26 @@ pub(super) struct Order {
     pub elements: usize,
     /// The sites of a group, a power of two. It is 1 where sites lie one after another.
     pub row: usize,
+    /// A factor and a shift that divide a row's number by `elements`, which no SIMD unit does.
+    /// They are exact below 2³¹, so a longer array has none.
+    reciprocal: Option<(u64, u32)>,
 }
 
 impl Order {
     /// The order of an array of `T`.
     pub fn of<T: Element>(layout: Layout) -> Self {
-        match layout {
-            Layout::Plain { .. } => Self { elements: 1, row: 1 },
-            Layout::Aosoa { elements, .. } => Self { elements, row: row_sites::<T::Primitive>() },
-        }
+        Self::with_elements::<T>(layout, layout.elements())
+    }
+
+    /// The same, where a plain array holds sites of `elements` elements one after another.
+    pub fn with_elements<T: Element>(layout: Layout, elements: usize) -> Self {
+        let row = if let Layout::Plain { .. } = layout { 1 } else { row_sites::<T::Primitive>() };
+        let rows = layout.sites().div_ceil(row) * layout.elements();
+        let reciprocal = (rows.max(elements) <= 1 << 31).then(|| {
+            let shift = 31 + elements.next_power_of_two().ilog2();
+            ((1_u64 << shift).div_ceil(elements as u64), shift)
+        });
+        Self { elements, row, reciprocal }
     }
 
     /// The site and its element at a position, which is (group · elements + element) · row + lane.
@@ -51,7 +62,10 @@ impl Order {
             return (position, Value::zero());
         }
         let (row, lane) = self.split(position);
-        let group = row / count(self.elements);
+        let group = match self.reciprocal {
+            Some((factor, shift)) => (row * Value::constant(factor)) >> shift,
+            None => row / count(self.elements),
+        };
         (group << self.row.ilog2() | lane, row - group * count(self.elements))
     }
 
@@ -94,4 +108,25 @@ fn count<L: Lanes>(count: usize) -> Value<u64, L> {
 #[inline(always)]
 pub(super) fn converted<T: Element, U: Element, L: Lanes>(x: Value<T, L>) -> Value<U, L> {
     Value::from_re_im(x.re().cast(), x.im().cast())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::lanes::Single;
+
+    #[test]
+    fn positions_are_located_up_to_the_end_of_any_array() {
+        for len in [1 << 31, (1 << 31) + 1, 1 << 40] {
+            for elements in [1, 3, 7, 24, 144, 65_537, (1 << 31) - 1] {
+                let order = Order::with_elements::<f32>(Layout::Plain { len }, elements);
+                let last_site = (len - 1) / elements * elements;
+                for position in [0, elements - 1, elements, last_site - 1, last_site, len - 1] {
+                    let (site, element) = order.locate::<Single>(count(position));
+                    let found = [site, element].map(|value| value.into_plain() as usize);
+                    assert_eq!(found, [position / elements, position % elements]);
+                }
+            }
+        }
+    }
 }

@@ -70,10 +70,9 @@ pub(super) fn pack<T: Element>(
     buffer: &mut WriteAccess<'_, T>,
 ) -> Result<()> {
     face.check(x.layout(), buffer.layout())?;
-    context.launch::<T, _>(
-        &PackFace(Order::of::<T>(x.layout())),
-        (&face.sites, Stored(x.array()), buffer),
-    )
+    let from = Order::of::<T>(x.layout());
+    let kernel = PackFace { from, to: Order::with_elements::<T>(buffer.layout(), from.elements) };
+    context.launch::<T, _>(&kernel, (&face.sites, Stored(x.array()), buffer))
 }
 
 pub(super) fn unpack<T: Element>(
@@ -94,16 +93,18 @@ pub(super) fn unpack<T: Element>(
     unsafe { store(context, combiner, (buffer, all), (y, Targets::List(&face.sites))) }
 }
 
-/// Visits the elements of the buffer, and reads an array in this order.
 #[derive(Clone, PartialEq, Eq)]
-struct PackFace(Order);
+struct PackFace {
+    from: Order,
+    to: Order,
+}
 
 impl<T: Element> Kernel<T> for PackFace {
     type Parameters = (Table<u32>, Table<T::Primitive>, Out<T, T::Packing>);
 
     #[inline(always)]
     fn site<L: Lanes>(&self, s: &Site<L>, (sites, x, buffer): &Self::Parameters) {
-        let (listed, element) = Order { row: 1, ..self.0 }.locate(s.index());
-        s.set(buffer, self.0.read(s, x, (s.look_up(sites, listed).cast(), element)));
+        let (listed, element) = self.to.locate(s.index());
+        s.set(buffer, self.from.read(s, x, (s.look_up(sites, listed).cast(), element)));
     }
 }

@@ -41,7 +41,10 @@ pub(in crate::groups) fn convert<T: Element, U: Element>(
     }
     // A plain array holds the other one's sites one after another.
     let elements = from.elements.max(to.elements);
-    let (from, to) = (Order { elements, ..from }, Order { elements, ..to });
+    let (from, to) = (
+        Order::with_elements::<T>(x.layout(), elements),
+        Order::with_elements::<U>(y.layout(), elements),
+    );
     match y.layout() {
         Layout::Plain { .. } => {
             context.launch::<(T, U, U::Packing), _>(&Regroup { from, to }, (Stored(x.array()), y))

@@ -30,6 +30,10 @@ pub(super) fn check_range(
 
 /// Whether a plain array never falls.
 pub(super) fn is_sorted(context: &Context, indexes: &ReadAccess<'_, u32>) -> Result<bool> {
+    if context.is_host() {
+        // Unlike a kernel, this stops at the first fall.
+        return Ok(indexes.as_slice()?.is_sorted());
+    }
     let mut fall = 0;
     context.launch(&GreatestFall, (indexes, indexes.array(), &mut fall)).map(|()| fall == 0)
 }

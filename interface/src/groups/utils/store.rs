@@ -85,7 +85,7 @@ pub(in crate::groups) unsafe fn store<T: Element>(
     (y, targets): (&mut WriteAccess<'_, T>, Targets<'_>),
 ) -> Result<()> {
     combiner.check::<T>()?;
-    let (layout, Order { elements, row }) = (y.layout(), Order::of::<T>(y.layout()));
+    let (layout, Order { elements, row, .. }) = (y.layout(), Order::of::<T>(y.layout()));
     let components = elements * T::COMPONENTS;
     let constants = [("COMPONENTS", components as u64), ("ROW", row as u64)];
     let form = SOURCE.prepare(context, (T::Primitive::TYPE, combiner), constants);

@@ -96,13 +96,30 @@ fn distribute<P: Primitive>(
             let place = &mut places[digit(key)];
             // SAFETY: the counts give each key a place of its own, below the length.
             unsafe {
-                with_exposed_provenance_mut::<P>(addresses.0).add(*place as usize).write(key);
-                with_exposed_provenance_mut::<u32>(addresses.1).add(*place as usize).write(index);
+                append(with_exposed_provenance_mut::<P>(addresses.0).add(*place as usize), key);
+                append(with_exposed_provenance_mut::<u32>(addresses.1).add(*place as usize), index);
             }
             *place += 1;
         }
     });
     true
+}
+
+/// Writes to a stream, and asks for its next cache line: no processor follows 512 streams itself.
+///
+/// # Safety
+/// `to` is valid for writes.
+#[inline(always)]
+unsafe fn append<P>(to: *mut P, value: P) {
+    // SAFETY: the caller's promise, and a prefetch may name any address.
+    unsafe {
+        to.write(value);
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+            _mm_prefetch(to.wrapping_byte_add(64).cast(), _MM_HINT_T1);
+        }
+    }
 }
 
 fn copy<P: Primitive>(context: &Context, chunk_len: usize, from: &[P], to: &mut [P]) {
