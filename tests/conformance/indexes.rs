@@ -246,7 +246,7 @@ fn sorts_are_stable_and_put_nans_last() {
     on_every_context(|context| {
         let special =
             [0.0, -0.0, f64::NAN, -f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 1.0, -5e-324];
-        for len in [0, 1, 33, 257, 3840, 3841, 40_001] {
+        for len in [0, 1, 33, 257, 2816, 3840, 3841, 40_001] {
             let mut rng = fastrand::Rng::with_seed(len as u64);
             let words = Vec::from_iter((0..len).map(|_| rng.u64(..)));
             let real =

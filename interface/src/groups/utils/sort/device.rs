@@ -7,8 +7,11 @@ use crate::groups::utils::device::{DeviceForm, Source, THREADS};
 use crate::groups::utils::{Combiner, scan};
 use crate::{Context, LatticeArray, Primitive, PrimitiveType, Result};
 
-/// The keys of a thread. An odd number spreads the threads over the shared banks.
-const ITEMS: usize = 15;
+/// The keys of a thread. An odd number spreads the threads over the shared banks, and more
+/// 8-byte keys than this measured slower.
+const fn items<P>() -> usize {
+    if size_of::<P>() == 8 { 11 } else { 15 }
+}
 
 const COUNT: Source = Source {
     name: "sort_count",
@@ -46,7 +49,7 @@ impl<'c, P: Primitive> DeviceSort<'c, P> {
             _ => PrimitiveType::U64,
         };
         let constants = [
-            ("ITEMS", ITEMS as u64),
+            ("ITEMS", items::<P>() as u64),
             ("BITS", 8 * size_of::<P>() as u64),
             ("INFINITE_BITS", infinite_bits::<P>()),
         ];
@@ -70,7 +73,7 @@ impl<'c, P: Primitive> DeviceSort<'c, P> {
     ) -> Result<()> {
         let (context, len, source) = (self.context, keys.len(), source.unwrap_or(keys));
         assert!(source.len() == len && permutation.len() == len && u32::try_from(len).is_ok());
-        let tiles = len.div_ceil(ITEMS * THREADS).max(1);
+        let tiles = len.div_ceil(items::<P>() * THREADS).max(1);
         let spare =
             (LatticeArray::<P>::zeros(len, context)?, LatticeArray::<u32>::zeros(len, context)?);
         let counts = LatticeArray::<u32>::zeros(DIGITS * tiles, context)?;
