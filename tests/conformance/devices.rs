@@ -105,6 +105,17 @@ fn products_are_rounded_before_a_sum_and_denormals_are_kept() {
     on_every_context(|context| check_rounding::<f32>(context).and(check_rounding::<f64>(context)));
 }
 
+/// Intel's compiler for the CPU takes a negated value to be the same in all threads, and keeps one
+/// copy of it across a barrier.
+#[test]
+fn negated_terms_survive_the_barriers_of_a_reduction() {
+    on_every_context(|context| {
+        let x = Vector::from_fn(&Distribution::block(200, ALONE)?, context, |i| i as f32 + 1.0)?;
+        assert_eq!([(-&x).sum()?, (-&x).min()?, (-&x).max()?], [-20_100.0, -200.0, -1.0]);
+        Ok(())
+    });
+}
+
 /// The solution of T(3)·x = 1, which is (1.5, 2, 1.5), and its norm.
 fn solve<R: Real>(context: &Context) -> Result<()> {
     let a = SparseMatrix::<R>::poisson([3], ALONE, context)?;
