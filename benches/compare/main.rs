@@ -7,6 +7,8 @@
 
 mod cg;
 mod dense;
+#[path = "../../tests/conformance/hopping.rs"]
+mod hopping;
 mod overheads;
 mod ranks;
 mod streams;

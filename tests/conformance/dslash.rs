@@ -4,50 +4,9 @@ use relama::Result;
 use relama::prelude::*;
 
 use crate::harness::{new_lattice, on_every_context};
+use crate::hopping::{Hopping, Links, Spinor};
 use crate::lattice::displaced;
 use crate::reference::*;
-
-type Colour<R> = SiteVector<Complex<R>, 3>;
-type Spinor<R> = SiteVector<Colour<R>, 4>;
-/// U_μ(x) for the four directions, and then U_μ(x − μ̂)†.
-type Links<R> = SiteVector<Matrix<Complex<R>, 3, 3>, 8>;
-
-/// Rows 0 and 1 of each γ_μ have one entry: its column, and the power of i that it is.
-const GAMMA: [[(usize, usize); 2]; 4] =
-    [[(3, 1), (2, 1)], [(3, 2), (2, 0)], [(2, 1), (3, 3)], [(2, 0), (3, 0)]];
-
-#[inline(always)]
-fn rotate<R: Real, L: Lanes>(x: Value<Colour<R>, L>, power: usize) -> Value<Colour<R>, L> {
-    match power % 4 {
-        0 => x,
-        1 => x.times_i(),
-        2 => -x,
-        _ => -x.times_i(),
-    }
-}
-
-/// Σ_μ (1 − γ_μ) U_μ(x) ψ(x + μ̂) + (1 + γ_μ) U_μ(x − μ̂)† ψ(x − μ̂), through half spinors.
-#[derive(Clone, PartialEq, Eq)]
-struct Hopping;
-
-impl<R: Real> Kernel<R> for Hopping {
-    type Parameters = (Out<Spinor<R>>, In<Links<R>>, Around<Spinor<R>>);
-
-    #[inline(always)]
-    fn site<L: Lanes>(&self, s: &Site<L>, (out, links, psi): &Self::Parameters) {
-        let mut sum = Value::<Spinor<R>, L>::zero();
-        for point in 0..8 {
-            let (link, psi, sign) =
-                (s.get_entry(links, point), s.neighbour(psi, point), if point < 4 { 2 } else { 0 });
-            for (row, (column, power)) in GAMMA[point % 4].into_iter().enumerate() {
-                let half = link * (psi[row] + rotate(psi[column], sign + power));
-                sum[row] += half;
-                sum[column] += rotate(half, sign + 4 - power);
-            }
-        }
-        s.set(out, sum);
-    }
-}
 
 fn check<R: Real>(extents: [usize; 4], context: &Context) -> Result<()> {
     let (o, l, i) = (C64::ZERO, C64::ONE, C64::I);

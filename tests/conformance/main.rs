@@ -14,6 +14,7 @@ mod dslash;
 mod expressions;
 mod functions;
 mod harness;
+mod hopping;
 mod indexes;
 mod integers;
 mod interop;

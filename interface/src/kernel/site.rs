@@ -49,7 +49,7 @@ impl<L: Lanes> Site<L> {
     /// The value of a parameter here. After [`set`](Self::set), it is the value that was set.
     #[inline(always)]
     pub fn get<R: Readable>(&self, parameter: &R) -> Value<R::Tensor, L> {
-        L::enter(
+        Value::<R::Tensor, L>::enter(
             #[inline(always)]
             || parameter.read(self),
         )
@@ -67,7 +67,7 @@ impl<L: Lanes> Site<L> {
     ) -> Value<E, L> {
         assert!(index < N, "the vector has no such entry");
         let whole = Place::whole::<SiteVector<E, N>>(array.slot, self.first, false);
-        L::enter(
+        Value::<E, L>::enter(
             #[inline(always)]
             // SAFETY: as in `read`, and the entry is a part of the site.
             || unsafe { L::load(Place { first: index * E::COMPONENTS, ..whole }) },
@@ -78,7 +78,7 @@ impl<L: Lanes> Site<L> {
     /// is refused.
     #[inline(always)]
     pub fn neighbour<S: Tensor>(&self, array: &Around<S>, point: usize) -> Value<S, L> {
-        L::enter(
+        Value::<S, L>::enter(
             #[inline(always)]
             // SAFETY: as in `read`.
             || unsafe { L::neighbour(&array.neighbours, point) },
@@ -89,11 +89,8 @@ impl<L: Lanes> Site<L> {
     /// element, and an empty table gives zero.
     #[inline(always)]
     pub fn look_up<T: Element>(&self, table: &Table<T>, index: Value<u64, L>) -> Value<T, L> {
-        L::enter(
-            #[inline(always)]
-            // SAFETY: as in `read`.
-            || unsafe { L::look_up(table.slot, index.part(0)) },
-        )
+        // SAFETY: as in `read`.
+        unsafe { L::look_up(table.slot, index.part(0)) }
     }
 
     /// Writes an output here.
@@ -105,7 +102,7 @@ impl<L: Lanes> Site<L> {
     ) {
         // Memory that is read anyway gains nothing from streaming, so the branch can go.
         let slot = if READ { super::Slot::at(array.slot.address) } else { array.slot };
-        L::enter(
+        Value::<S, L>::enter(
             #[inline(always)]
             // SAFETY: as in `read`.
             || unsafe { L::store(Place::whole::<S>(slot, self.first, P::INTERLEAVED), &value) },
@@ -116,7 +113,7 @@ impl<L: Lanes> Site<L> {
     /// [`Max`](super::Max). Padding lanes are left out.
     #[inline(always)]
     pub fn reduce<S: Tensor, O: Combine<S>>(&self, total: &Total<S, O>, value: Value<S, L>) {
-        L::enter(
+        Value::<S, L>::enter(
             #[inline(always)]
             // SAFETY: as in `read`.
             || unsafe { L::reduce(O::REDUCTION, &total.accumulator, self.active, &value) },
@@ -126,10 +123,7 @@ impl<L: Lanes> Site<L> {
     /// The position of each site in this rank's storage order. It differs between rank counts.
     #[inline(always)]
     pub fn index(&self) -> Value<u64, L> {
-        L::enter(
-            #[inline(always)]
-            || Value::from_parts(|_| L::index(self.first)),
-        )
+        Value::from_parts(|_| L::index(self.first))
     }
 }
 

@@ -73,7 +73,7 @@ impl<S: Tensor, L: Lanes> Value<S, L> {
     /// The real part of [`dot`](Self::dot), at half its cost.
     #[inline(always)]
     pub fn real_dot(self, other: Self) -> Value<S::Primitive, L> {
-        L::enter(
+        Self::enter(
             #[inline(always)]
             || {
                 let mut sum = L::multiply::<S::Primitive>(self.part(0), other.part(0));

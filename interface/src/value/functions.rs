@@ -7,7 +7,7 @@ use crate::{Lanes, Real, Scalar};
 impl<R: Real, L: Lanes> Value<R, L> {
     #[inline(always)]
     fn function(self, function: Function) -> Self {
-        Self::map_parts(
+        Self::from_parts(
             #[inline(always)]
             |_| L::function::<R>(function, self.0),
         )
@@ -15,7 +15,7 @@ impl<R: Real, L: Lanes> Value<R, L> {
 
     #[inline(always)]
     fn function2(self, function: Function2, other: Self) -> Self {
-        Self::map_parts(
+        Self::from_parts(
             #[inline(always)]
             |_| L::function2::<R>(function, self.0, other.0),
         )

@@ -9,7 +9,7 @@ use crate::{Integer, Lanes, Primitive};
 impl<I: Integer, L: Lanes> Value<I, L> {
     #[inline(always)]
     fn integer(self, op: IntegerOp, other: Self) -> Self {
-        Self::map_parts(
+        Self::from_parts(
             #[inline(always)]
             |_| L::integer::<I>(op, self.0, other.0),
         )

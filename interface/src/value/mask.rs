@@ -59,10 +59,10 @@ impl<L: Lanes> Not for Mask<L> {
 
 impl<P: Primitive, L: Lanes> Value<P, L> {
     #[inline(always)]
-    fn compare(self, op: Comparison, other: Self) -> Mask<L> {
-        let bits = L::enter(
+    fn compare(self, op: impl Fn() -> Comparison, other: Self) -> Mask<L> {
+        let bits = Self::enter(
             #[inline(always)]
-            || L::compare::<P>(op, self.0, other.0),
+            || L::compare::<P>(op(), self.0, other.0),
         );
         Mask(bits, PhantomData)
     }
@@ -70,13 +70,13 @@ impl<P: Primitive, L: Lanes> Value<P, L> {
     /// `self < other`.
     #[inline(always)]
     pub fn less(self, other: Self) -> Mask<L> {
-        self.compare(Comparison::Less, other)
+        self.compare(|| Comparison::Less, other)
     }
 
     /// `self <= other`.
     #[inline(always)]
     pub fn less_or_equal(self, other: Self) -> Mask<L> {
-        self.compare(Comparison::LessOrEqual, other)
+        self.compare(|| Comparison::LessOrEqual, other)
     }
 
     /// `self > other`.
@@ -94,13 +94,13 @@ impl<P: Primitive, L: Lanes> Value<P, L> {
     /// `self == other`.
     #[inline(always)]
     pub fn equal(self, other: Self) -> Mask<L> {
-        self.compare(Comparison::Equal, other)
+        self.compare(|| Comparison::Equal, other)
     }
 
     /// `self != other`.
     #[inline(always)]
     pub fn not_equal(self, other: Self) -> Mask<L> {
-        self.compare(Comparison::NotEqual, other)
+        self.compare(|| Comparison::NotEqual, other)
     }
 
     /// Whether this is a NaN.
@@ -131,7 +131,7 @@ impl<S: Tensor, L: Lanes> Value<S, L> {
             |c| {
                 let (a, b) = (Value::<S::Primitive, L>(self.part(c)), Value(other.part(c)));
                 match op {
-                    Reduction::Sum => a.arithmetic(Arithmetic::Add, b).0,
+                    Reduction::Sum => a.arithmetic(|| Arithmetic::Add, b).0,
                     Reduction::Min => a.min(b).0,
                     Reduction::Max => a.max(b).0,
                 }

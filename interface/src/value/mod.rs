@@ -57,7 +57,7 @@ impl<S: Tensor, L: Lanes> Value<S, L> {
     #[inline(always)]
     pub fn convert<T: Tensor>(self) -> Value<T, L> {
         const { assert!(S::COMPONENTS == T::COMPONENTS, "the two tensors differ in size") };
-        Value::map_parts(
+        Value::from_parts(
             #[inline(always)]
             |c| L::cast::<S::Primitive, T::Primitive>(self.part(c)),
         )
@@ -111,12 +111,22 @@ impl<S: Tensor, L: Lanes> Value<S, L> {
     }
 
     /// [`Self::from_parts`] with the instruction set enabled.
+    ///
+    /// Each type of closure becomes one function, which the compiler inlines only if it is small.
+    /// So an operation is passed as a closure of its own, and never as a run-time value.
     #[inline(always)]
     fn map_parts(part: impl Fn(usize) -> L::Register<S::Primitive>) -> Self {
-        L::enter(
+        Self::enter(
             #[inline(always)]
             || Self::from_parts(part),
         )
+    }
+
+    /// Runs operations on this tensor's registers. Those of integers are plain code, which needs
+    /// no instruction set, and looks too long to inline until it has been vectorised.
+    #[inline(always)]
+    pub(crate) fn enter<T>(code: impl FnOnce() -> T) -> T {
+        if const { S::Primitive::TYPE.is_real() } { L::enter(code) } else { code() }
     }
 }
 

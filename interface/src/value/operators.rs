@@ -8,10 +8,10 @@ use crate::{Element, Lanes, Tensor, Times};
 
 impl<S: Tensor, L: Lanes> Value<S, L> {
     #[inline(always)]
-    pub(super) fn arithmetic(self, op: Arithmetic, other: Self) -> Self {
+    pub(super) fn arithmetic(self, op: impl Fn() -> Arithmetic, other: Self) -> Self {
         Self::map_parts(
             #[inline(always)]
-            |c| L::arithmetic::<S::Primitive>(op, self.part(c), other.part(c)),
+            |c| L::arithmetic::<S::Primitive>(op(), self.part(c), other.part(c)),
         )
     }
 
@@ -25,7 +25,7 @@ impl<S: Tensor, L: Lanes> Value<S, L> {
     where
         S: Times<B>,
     {
-        L::enter(
+        Self::enter(
             #[inline(always)]
             || S::multiply::<L, true>(&self, &factor, &mut sum),
         );
@@ -47,7 +47,7 @@ impl<S: Tensor, L: Lanes> Add for Value<S, L> {
 
     #[inline(always)]
     fn add(self, other: Self) -> Self {
-        self.arithmetic(Arithmetic::Add, other)
+        self.arithmetic(|| Arithmetic::Add, other)
     }
 }
 
@@ -56,7 +56,7 @@ impl<S: Tensor, L: Lanes> Sub for Value<S, L> {
 
     #[inline(always)]
     fn sub(self, other: Self) -> Self {
-        self.arithmetic(Arithmetic::Subtract, other)
+        self.arithmetic(|| Arithmetic::Subtract, other)
     }
 }
 
@@ -91,7 +91,7 @@ impl<A: Times<B>, B: Tensor, L: Lanes> Mul<Value<B, L>> for Value<A, L> {
 
     #[inline(always)]
     fn mul(self, other: Value<B, L>) -> Self::Output {
-        L::enter(
+        Self::enter(
             #[inline(always)]
             || {
                 let mut product = Value::zero();
@@ -114,7 +114,7 @@ impl<S: Tensor, X: Element<Primitive = S::Primitive>, L: Lanes> Div<Value<X, L>>
             assert!(fits, "a real tensor cannot be divided by a complex number");
         };
         if const { X::COMPONENTS == 1 } {
-            return self.arithmetic(Arithmetic::Divide, Self::from_parts(|_| divisor.part(0)));
+            return self.arithmetic(|| Arithmetic::Divide, Self::from_parts(|_| divisor.part(0)));
         }
         // Scaling by the larger part keeps |divisor|² from overflowing or vanishing.
         let (re, im) = (divisor.re(), divisor.im());
@@ -125,6 +125,6 @@ impl<S: Tensor, X: Element<Primitive = S::Primitive>, L: Lanes> Div<Value<X, L>>
         for element in self.elements_mut() {
             *element = *element * inverse;
         }
-        self.arithmetic(Arithmetic::Divide, Self::from_parts(|_| size.part(0)))
+        self.arithmetic(|| Arithmetic::Divide, Self::from_parts(|_| size.part(0)))
     }
 }

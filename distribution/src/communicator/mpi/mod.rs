@@ -204,12 +204,16 @@ impl Link for Mpi {
         })
     }
 
-    /// Open MPI and MPICH both answer through an extension, which other libraries lack.
+    /// Open MPI and MPICH both answer through an extension, which other libraries lack. Open MPI 4
+    /// only says how it was built, and has a variable for whether the support is switched on.
     fn accepts_device_memory(&self) -> bool {
-        // SAFETY: where this symbol exists, it is `int (void)`.
+        // SAFETY: where these symbols exist, they are an `int (void)` and a `bool`.
         let ask = || unsafe {
             let query = libc::dlsym(libc::RTLD_DEFAULT, c"MPIX_Query_cuda_support".as_ptr());
-            !query.is_null()
+            let is_on =
+                libc::dlsym(libc::RTLD_DEFAULT, c"opal_cuda_support".as_ptr()).cast::<bool>();
+            is_on.as_ref() != Some(&false)
+                && !query.is_null()
                 && std::mem::transmute::<*mut c_void, extern "C" fn() -> c_int>(query)() == 1
         };
         std::env::var_os("RELAMA_DEVICE_MPI").is_none_or(|setting| setting != "0")
