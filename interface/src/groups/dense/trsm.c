@@ -10,7 +10,8 @@
     SET(entry, -entry.re, -a_sign * IM(entry))
     triangle[k * LEAF + i] = entry;
   }
-  Number reciprocal = zero;
+  // Intel's compiler for the CPU would negate it ahead of the barriers, and then keep one thread's.
+  volatile Number reciprocal = {0};
   reciprocal.re = 1;
   if (!is_unit && i < rows) {
     const Number pivot = AT(a, PLACE(i), PLACE(i));
