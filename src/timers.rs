@@ -62,6 +62,9 @@ impl Summary {
     /// Runs `work`, and adds the regions of this thread. To have every thread's, or to keep another
     /// subscriber meanwhile, add a clone to that subscriber as a layer.
     pub fn record<R>(&self, work: impl FnOnce() -> R) -> R {
+        // With one subscriber in the process, the first thread to reach a span turns it off for all
+        // threads unless that subscriber is its own.
+        let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::default());
         tracing::subscriber::with_default(tracing_subscriber::registry().with(self.clone()), work)
     }
 
