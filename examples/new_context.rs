@@ -61,7 +61,7 @@ impl Drop for Buffer {
 /// The one routine. For real numbers the layout does not matter, and padding may be changed.
 fn invert(context: &Context, values: &mut WriteAccess<'_, f64>) -> Result<()> {
     let toy: &Toy = context.backend_as().expect("it is installed on a toy");
-    toy.with_buffer(values.address(), |data| {
+    toy.with_buffer(values.address()?, |data| {
         for number in data.as_chunks_mut().0 {
             *number = f64::from_ne_bytes(*number).recip().to_ne_bytes();
         }

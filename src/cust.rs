@@ -41,5 +41,5 @@ pub fn pointer_mut<T: Element<Primitive: DeviceCopy>>(
     access: &mut WriteAccess<'_, T>,
 ) -> Result<DevicePointer<T::Primitive>> {
     backend(access.context())?;
-    Ok(DevicePointer::from_raw(access.address() as u64))
+    Ok(DevicePointer::from_raw(access.address()? as u64))
 }

@@ -19,7 +19,7 @@
 //! | choose where things run | [`Contexts`], [`Context`] |
 //! | compute with [`Vector`]s and [`Field`]s | [`expression`] |
 //! | write a kernel by hand | [`kernel`], [`Value`] |
-//! | solve a system | [`Cg`], [`Operator`], [`SparseMatrix`], [`StencilOperator`] |
+//! | solve a system | [`Solver`], [`Amg`], [`Operator`], [`SparseMatrix`], [`StencilOperator`] |
 //! | multiply and factorise dense matrices | [`DenseMatrix`] |
 //! | work on one rank's arrays, as in LAMA | [`LatticeArray`], [`Interface`] |
 //! | add a kind of context | [`backend`] |
@@ -56,7 +56,7 @@ pub use relama_io as io;
 pub use relama_opencl::{DeviceLimits, OpenCl, OpenClCompiler, OpenClOptions};
 #[cfg(feature = "sycl")]
 pub use relama_sycl::{Sycl, SyclOptions, SyclRoute};
-pub use solver::{Cg, Jacobi, Progress};
+pub use solver::{Amg, BiCgStab, Cg, Gmres, Ilu, Jacobi, Minres, Progress, Solver, method};
 pub use stencil::StencilOperator;
 
 /// The first direction of a lattice.
@@ -73,10 +73,10 @@ pub mod prelude {
     pub use crate::expression::Expression;
     pub use crate::kernel::{Around, In, InOut, Max, Min, Out, Param, Sum, Table, Uniform};
     pub use crate::{
-        Border, Cg, Communicator, Complex, Context, Contexts, DenseMatrix, DeviceScalars,
-        Distribution, Field, Geometry, Jacobi, Kernel, Lanes, Lattice, LatticeArray,
-        LatticeStencil, Matrix, Operator, Real, Scalar, Site, SiteVector, SparseMatrix,
-        StencilOperator, T, Tensor, Value, Vector, X, Y, Z,
+        Amg, BiCgStab, Border, Cg, Communicator, Complex, Context, Contexts, DenseMatrix,
+        DeviceScalars, Distribution, Field, Geometry, Gmres, Ilu, Jacobi, Kernel, Lanes, Lattice,
+        LatticeArray, LatticeStencil, Matrix, Minres, Operator, Real, Scalar, Site, SiteVector,
+        SparseMatrix, StencilOperator, T, Tensor, Value, Vector, X, Y, Z,
     };
 }
 

@@ -4,7 +4,7 @@ use crate::groups::Weights;
 use crate::operator::fused_quadratic;
 use crate::{
     Border, Complex, Context, DeviceScalar, Diagonal, Distribution, Field, Geometry, Lattice,
-    LatticeStencil, Operator, Primitive, Result, Scalar, SparseMatrix, Tensor,
+    LatticeStencil, Operator, Result, Scalar, SparseMatrix, Tensor,
 };
 
 /// The operator (Wf)(x) = Σₖ weightₖ · f(x + offsetₖ), with the borders of the lattice that it was
@@ -16,10 +16,6 @@ pub struct StencilOperator<S: Tensor, const D: usize> {
     centre: S::Element,
     lattice: Lattice<D>,
     context: Context,
-}
-
-fn narrow<T: Scalar>(factor: Complex<f64>) -> T {
-    T::from_parts(factor.re.cast(), factor.im.cast())
 }
 
 impl<T: Scalar, S: Tensor<Element = T>, const D: usize> StencilOperator<S, D> {
@@ -38,7 +34,7 @@ impl<T: Scalar, S: Tensor<Element = T>, const D: usize> StencilOperator<S, D> {
             weights: lattice.communicator().agree(Weights::new(map, weights, context))?,
             stencil: stencil.clone(),
             centre: central
-                .fold(T::zero(), |sum, ((_, factor), &weight)| sum + weight * narrow(factor)),
+                .fold(T::zero(), |sum, ((_, factor), &weight)| sum + weight * T::narrow(factor)),
             lattice: lattice.clone(),
             context: context.clone(),
         })
@@ -126,8 +122,9 @@ impl<T: Scalar, S: Tensor<Element = T>, const D: usize> StencilOperator<S, D> {
             let present = reached.zip(&weights).filter(|((_, factor), _)| *factor != Complex::ZERO);
             present.flat_map(move |((there, factor), &weight)| {
                 let first = lattice.index(there).unwrap_or_default() * elements as u64;
-                (0..elements)
-                    .map(move |e| (site * elements + e, first + e as u64, weight * narrow(factor)))
+                (0..elements).map(move |e| {
+                    (site * elements + e, first + e as u64, weight * T::narrow(factor))
+                })
             })
         };
         SparseMatrix::from_rows(
@@ -148,13 +145,11 @@ impl<T: Scalar, S: Tensor<Element = T>, const D: usize> StencilOperator<S, D> {
         y: &mut Field<S, D>,
     ) -> Result<()> {
         x.check_geometry(&self.lattice).and(y.check_geometry(&self.lattice))?;
-        let apply = y.context().interface().stencil.apply::<S>();
-        let mut y = if beta.is_zero() {
-            apply.write_only(y.array_mut())?
-        } else {
-            apply.write(y.array_mut())?
-        };
-        apply.call(alpha, &self.weights, &apply.read(x.array())?, beta, &mut y)
+        y.write_with(|context, y| {
+            let apply = context.interface().stencil.apply::<S>();
+            let mut y = if beta.is_zero() { apply.write_only(y)? } else { apply.write(y)? };
+            apply.call(alpha, &self.weights, &apply.read(x.array())?, beta, &mut y)
+        })
     }
 }
 

@@ -17,6 +17,37 @@ fn dot_after(fail: impl FnOnce() -> Result<()>) -> Result<()> {
     x.dot(&x).map(drop)
 }
 
+/// Rank 1 gets an array of the wrong length, so that `step` fails there alone.
+fn fail_in(
+    step: impl FnOnce(&SparseMatrix<f64>, &Vector<f64>, &mut Vector<f64>) -> Result<()>,
+) -> Result<()> {
+    let (world, host) = (Communicator::world()?, Context::host()?);
+    let a = SparseMatrix::poisson([9], &world, &host)?;
+    let mut x = Vector::filled(a.row_distribution(), 1.0, &host)?;
+    let mut y = x.zeros_like()?;
+    if world.rank() == 1 {
+        *x.array_mut() = LatticeArray::zeros(1, &host)?;
+    }
+    world.agree(step(&a, &x, &mut y).and_then(|()| y.norm())).map(drop)
+}
+
+/// The program has started MPI, and rank 1 fails while the others go on.
+fn fail_in_own_mpi() -> Result<()> {
+    let universe = relama::mpi::initialize().expect("nothing else has started MPI");
+    let ranks = Communicator::from_mpi(&universe.world())?;
+    ranks.or_end_job(dot_after(|| Err(Error::invalid("rank 1 returns an error"))))
+}
+
+/// With the launcher's own binding, one rank takes all cores.
+fn check_default_binding() {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut command = Command::new("timeout");
+    command.args(["120", "mpirun", "-n", "1"]).arg(std::env::current_exe().unwrap());
+    command.env_remove("OMPI_MCA_hwloc_base_binding_policy").env_remove("RELAMA_THREADS");
+    let output = command.env("RELAMA_SCENARIO", "threads").output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), cores.to_string(), "{output:?}");
+}
+
 fn adopt() -> Result<()> {
     let universe = relama::mpi::initialize().expect("nothing else has started MPI");
     let theirs = universe.world();
@@ -42,6 +73,13 @@ fn rank_main(scenario: &str) -> Result<()> {
         "panic" => dot_after(|| panic!("rank 1 panics")),
         "error" => dot_after(|| Err(Error::invalid("rank 1 returns an error"))),
         "exit" => dot_after(|| std::process::exit(3)),
+        "product" => fail_in(|a, x, y| a.apply(x, y)),
+        "axpy" => fail_in(|_, x, y| y.axpy(1.0, x)),
+        "statement" => fail_in(|_, x, y| y.assign(x * x)),
+        "own" => fail_in_own_mpi(),
+        "threads" => {
+            relama::HostOptions::from_environment().map(|host| println!("{}", host.threads))
+        }
         _ => adopt(),
     }
 }
@@ -55,6 +93,10 @@ fn main() -> Result<ExitCode> {
         ("panic", 101, "rank 1 panics"),
         ("error", 1, "returns an error"),
         ("exit", 3, ""),
+        ("product", 1, "error on rank 1"),
+        ("axpy", 1, "error on rank 1"),
+        ("statement", 1, "error on rank 1"),
+        ("own", 1, "returns an error"),
         ("adopt", 0, ""),
     ];
     for (scenario, status, words) in scenarios {
@@ -70,6 +112,7 @@ fn main() -> Result<ExitCode> {
             output.status
         );
     }
-    println!("{} passed, 0 failed", scenarios.len());
+    check_default_binding();
+    println!("{} passed, 0 failed", scenarios.len() + 1);
     Ok(ExitCode::SUCCESS)
 }

@@ -1,6 +1,7 @@
 //! The `relama` command.
 
 mod devices;
+mod methods;
 mod progress;
 mod solve;
 
@@ -54,7 +55,7 @@ fn main() -> ExitCode {
     let voice = Voice { is_heard: world.rank() == 0, as_json };
     let outcome = match Cli::try_parse().map(|cli| cli.command) {
         Ok(Command::Devices) => Ok(devices::run()),
-        Ok(Command::Solve(arguments)) => solve::run(&arguments, &world),
+        Ok(Command::Solve(arguments)) => solve::run(&arguments, as_json, &world),
         Err(error) if error.use_stderr() => {
             return voice.refuse(error.to_string().trim_start_matches("error: ").trim_end());
         }

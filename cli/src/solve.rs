@@ -7,10 +7,11 @@ use std::time::Instant;
 use clap::{ArgGroup, Args, ValueEnum};
 use relama::io::matrix_market::Reader;
 use relama::prelude::*;
-use relama::{Error, Report, Result, Status};
+use relama::{Error, Result, Status};
 use serde_json::json;
 
 use crate::Outcome;
+use crate::methods::{Job, Method, Preconditioner};
 use crate::progress::ProgressLine;
 
 #[derive(Args)]
@@ -34,7 +35,7 @@ pub struct Arguments {
 
     /// The method
     #[arg(long, value_enum, default_value = "cg")]
-    solver: Solver,
+    solver: Method,
 
     /// The preconditioner
     #[arg(long, value_enum, default_value = "jacobi")]
@@ -53,19 +54,6 @@ pub struct Arguments {
     context: Option<String>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Solver {
-    /// Conjugate gradients, for symmetric or Hermitian positive definite matrices
-    Cg,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Preconditioner {
-    None,
-    /// Division by the diagonal
-    Jacobi,
-}
-
 fn tolerance(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
@@ -77,15 +65,19 @@ fn name(choice: impl ValueEnum) -> String {
     choice.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
 }
 
+const UNSUITED: &str =
+    "the matrix is not symmetric (or Hermitian), which cg and minres need; try --solver gmres";
+
 /// The opened input files, of which only the headers have been read.
 struct Inputs {
     matrix: Option<Reader>,
     rhs: Option<Reader>,
 }
 
-pub fn run(arguments: &Arguments, world: &Communicator) -> Result<Outcome> {
-    let (inputs, context) = world.agree(open(arguments, world))?;
-    if inputs.matrix.iter().chain(&inputs.rhs).any(Reader::is_complex) {
+pub fn run(arguments: &Arguments, as_json: bool, world: &Communicator) -> Result<Outcome> {
+    let (inputs, context) = world.agree(open(arguments, as_json, world))?;
+    let is_complex = inputs.matrix.iter().chain(&inputs.rhs).any(Reader::is_complex);
+    if world.max(u32::from(is_complex))? == 1 {
         solve::<Complex<f64>>(arguments, inputs, world, &context)
     } else {
         solve::<f64>(arguments, inputs, world, &context)
@@ -93,7 +85,7 @@ pub fn run(arguments: &Arguments, world: &Communicator) -> Result<Outcome> {
 }
 
 /// All that can be refused before the work starts.
-fn open(arguments: &Arguments, world: &Communicator) -> Result<(Inputs, Context)> {
+fn open(arguments: &Arguments, as_json: bool, world: &Communicator) -> Result<(Inputs, Context)> {
     let open = |path: &Option<PathBuf>| path.as_ref().map(Reader::open).transpose();
     let inputs = Inputs { matrix: open(&arguments.file)?, rhs: open(&arguments.rhs)? };
     if let Some(matrix) = inputs.matrix.as_ref().filter(|matrix| matrix.rows() != matrix.columns())
@@ -103,11 +95,17 @@ fn open(arguments: &Arguments, world: &Communicator) -> Result<(Inputs, Context)
             format_args!("{} × {}", matrix.rows(), matrix.columns()),
         ));
     }
-    arguments
-        .output
-        .iter()
-        .filter(|_| world.rank() == 0)
-        .try_for_each(relama::io::check_writable)?;
+    if let Some(output) = arguments.output.as_ref().filter(|_| world.rank() == 0) {
+        let place = |path: &PathBuf| path.canonicalize().ok().filter(|path| path.is_file());
+        let mut inputs = arguments.file.iter().chain(&arguments.rhs).filter_map(place);
+        if place(output).is_some_and(|output| inputs.any(|input| input == output)) {
+            let name = output.display();
+            return Err(Error::invalid(format_args!("--output would replace the input {name}")));
+        } else if as_json && output.as_os_str() == "/dev/stdout" {
+            return Err(Error::invalid("with --json, standard output has the report alone"));
+        }
+        relama::io::check_writable(output)?;
+    }
     Ok((inputs, arguments.context.as_deref().map_or_else(Context::best, Context::named)?))
 }
 
@@ -122,7 +120,7 @@ fn load<T: Scalar>(
         Some(reader) => SparseMatrix::<T>::from_matrix_market(reader, world, host)?,
         None => SparseMatrix::poisson([arguments.poisson.unwrap_or_default(); 3], world, host)?,
     };
-    let bad = a.triplets()?.find(|(.., value)| !value.widen().is_finite());
+    let bad = world.agree(a.triplets())?.find(|(.., value)| !value.widen().is_finite());
     world.agree(bad.map_or(Ok(()), |(row, column, value)| {
         Err(Error::invalid(format_args!(
             "the matrix has {value} in row {}, column {}",
@@ -158,31 +156,30 @@ fn solve<T: Scalar>(
     line.stage("loading the system");
     let (mut a, mut b) = load::<T>(arguments, inputs, world, context.host_context())?;
 
+    let is_unsuited =
+        arguments.solver.needs_symmetry() && arguments.file.is_some() && !a.is_hermitian(1e-10)?;
+    if is_unsuited && world.rank() == 0 {
+        tracing::warn!("{UNSUITED}");
+    }
+
     line.stage(format!("setting up on {context}"));
     let start = Instant::now();
     a.move_to(context)?;
     b.move_to(context)?;
     let mut x = b.zeros_like()?;
-    let mut solver = match arguments.solver {
-        Solver::Cg => Cg::new().tolerance(arguments.tol),
-    };
-    if let Some(limit) = arguments.max_iter {
-        solver = solver.max_iterations(limit);
-    }
-    if let Preconditioner::Jacobi = arguments.precond {
-        solver = solver.preconditioner(Jacobi::new(&a)?);
-    }
-    context.synchronize()?;
+    let preconditioner = arguments.precond.build(&a)?;
+    world.agree(context.synchronize())?;
     let setup_seconds = world.max(start.elapsed().as_secs_f64())?;
 
     let start = Instant::now();
-    let report = match solver
-        .solve_monitored(&a, &b, &mut x, |progress| line.iteration(progress, arguments.tol))
-    {
+    let job =
+        Job { a: &a, b: &b, preconditioner, tolerance: arguments.tol, limit: arguments.max_iter };
+    let monitor = |progress| line.iteration(progress, arguments.tol);
+    let report = match job.run(arguments.solver, &mut x, monitor) {
         Ok(report) | Err(Error::NotConverged(report)) => report,
         Err(error) => return Err(error),
     };
-    context.synchronize()?;
+    world.agree(context.synchronize())?;
     let solve_seconds = world.max(start.elapsed().as_secs_f64())?;
 
     let is_success = report.status == Status::Converged;
@@ -193,7 +190,7 @@ fn solve<T: Scalar>(
     }
 
     let (solver, preconditioner, advice) =
-        (name(arguments.solver), name(arguments.precond), advice(&report, &a)?);
+        (name(arguments.solver), name(arguments.precond), advice(report.status, is_unsuited));
     let mut text = format!(
         "matrix   {} × {}, {} entries of {}\ncontext  {context}{world}\nsolver   {solver}, preconditioner {preconditioner}\n\
          result   {report}\ntime     {setup_seconds:.3} s to set up, {solve_seconds:.3} s to solve",
@@ -231,16 +228,20 @@ fn solve<T: Scalar>(
 }
 
 /// What lies behind a failure, in the user's terms.
-fn advice<T: Scalar>(report: &Report, a: &SparseMatrix<T>) -> Result<Option<&'static str>> {
-    Ok(Some(match report.status {
-        Status::Converged => return Ok(None),
-        _ if !a.is_hermitian(1e-10)? => {
-            "the matrix is not symmetric (or Hermitian), which cg needs"
+fn advice(status: Status, is_unsuited: bool) -> Option<&'static str> {
+    Some(match status {
+        Status::Converged => return None,
+        _ if is_unsuited => UNSUITED,
+        Status::LimitReached => {
+            "more iterations (--max-iter) or another --precond may reach the tolerance"
         }
-        Status::LimitReached => "more iterations (--max-iter) may reach the tolerance",
-        Status::Stagnated => "rounding keeps the residual above --tol",
-        Status::Indefinite => "the matrix is not positive definite, which cg needs",
-        Status::Breakdown => "the matrix is singular or indefinite",
+        Status::Stagnated => {
+            "the residual has stopped falling, through rounding or the method's limits"
+        }
+        Status::Indefinite => {
+            "the matrix or its preconditioner is not positive definite; try --solver minres --precond none"
+        }
+        Status::Breakdown => "the matrix is singular, or does not suit this method",
         _ => "the numbers overflowed; scale the system",
-    }))
+    })
 }

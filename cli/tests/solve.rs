@@ -69,9 +69,16 @@ fn the_report_has_every_field() {
 fn a_complex_right_hand_side_makes_a_complex_solve() {
     let rhs = "%%MatrixMarket matrix array complex general\n2 1\n5 4\n4 1\n";
     let folder = folder_with(&[("a.mtx", "2 2 4\n1 1 4\n1 2 1\n2 1 1\n2 2 3\n"), ("b.mtx", rhs)]);
-    for precond in ["none", "jacobi"] {
+    let choices = [
+        ("cg", "none"),
+        ("cg", "jacobi"),
+        ("minres", "amg"),
+        ("gmres", "ilu"),
+        ("bicgstab", "none"),
+    ];
+    for (solver, precond) in choices {
         let line = format!(
-            "solve a.mtx --rhs b.mtx --output x.mtx --solver cg --precond {precond} --tol 1e-13"
+            "solve a.mtx --rhs b.mtx --output x.mtx --solver {solver} --precond {precond} --tol 1e-13"
         );
         assert_eq!(run(folder.path(), &line, &[]).0, 0);
         let x = numbers(&folder.path().join("x.mtx"));
@@ -114,7 +121,10 @@ fn bad_input_exits_with_2_and_names_the_cause() {
         ("solve wide.mtx", "square"),
         ("solve word.mtx", "word.mtx, line 4"),
         ("solve nan.mtx", "NaN in row 1"),
-        ("solve hole.mtx", "diagonal entry of row 1"),
+        ("solve hole.mtx", "diagonal entry of row 2;"),
+        ("solve one.mtx --output ./one.mtx", "replace the input"),
+        ("solve --poisson 1 --rhs one.mtx --output one.mtx", "replace the input"),
+        ("solve one.mtx --output /dev/stdout", "--json"),
         ("solve huge.mtx", "past the limit"),
         ("solve one.mtx --rhs wide.mtx", "right-hand side of length 1"),
         ("solve one.mtx --rhs nan.mtx", "right-hand side"),
@@ -166,8 +176,9 @@ fn several_ranks_print_one_report_and_write_the_same_answer() {
 
 #[test]
 fn devices_lists_every_kind_with_a_name_or_a_remedy() {
-    let (status, json, _) = run(Path::new("."), "devices", &[]);
-    assert_eq!(status, 0);
+    let (status, json, error) = run(Path::new("."), "devices", &[]);
+    // A panic that is caught would still be printed, and would end a build with `panic = "abort"`.
+    assert!(status == 0 && !error.contains("panicked"), "{error}");
     let host = &json["contexts"][0]["groups"]["f64"]["blas3"];
     assert!(
         host["native"].as_array().unwrap().contains(&"lu".into())

@@ -4,42 +4,61 @@ use num_traits::Float;
 
 use super::Distributed;
 use crate::expression::{Expression, constant};
-use crate::ranks::{Partial, Transport};
-use crate::{Communicator, Geometry, Primitive, Result, Scalar, Tensor};
+use crate::ranks::Partial;
+use crate::{Communicator, Context, Geometry, LatticeArray, Primitive, Result, Scalar, Tensor};
 
 impl<S: Tensor, G: Geometry> Distributed<S, G> {
     /// self = x.
     pub fn copy_from(&mut self, x: &Self) -> Result<()> {
         x.check_geometry(&self.geometry)?;
-        let copy = self.context.interface().blas1.copy();
-        copy.call(&copy.read(&x.array)?, &mut copy.write_only(&mut self.array)?)
+        self.write_with(|context, array| {
+            let copy = context.interface().blas1.copy();
+            copy.call(&copy.read(&x.array)?, &mut copy.write_only(array)?)
+        })
     }
 
     /// Sets every element of every site.
     pub fn fill(&mut self, value: S::Element) -> Result<()> {
-        let fill = self.context.interface().utils.fill();
-        fill.call(value, &mut fill.write_only(&mut self.array)?)
+        self.write_with(|context, array| {
+            let fill = context.interface().utils.fill();
+            fill.call(value, &mut fill.write_only(array)?)
+        })
     }
 
     /// self = α·self.
     pub fn scal(&mut self, alpha: S::Element) -> Result<()> {
-        let scal = self.context.interface().blas1.scal();
-        scal.call(alpha, &mut scal.write(&mut self.array)?)
+        self.write_with(|context, array| {
+            let scal = context.interface().blas1.scal();
+            scal.call(alpha, &mut scal.write(array)?)
+        })
     }
 
     /// self = α·x + self.
     pub fn axpy(&mut self, alpha: S::Element, x: &Self) -> Result<()> {
         x.check_geometry(&self.geometry)?;
-        let axpy = self.context.interface().blas1.axpy();
-        axpy.call(alpha, &axpy.read(&x.array)?, &mut axpy.write(&mut self.array)?)
+        self.write_with(|context, array| {
+            let axpy = context.interface().blas1.axpy();
+            axpy.call(alpha, &axpy.read(&x.array)?, &mut axpy.write(array)?)
+        })
     }
 
     /// self = α·x + β·y.
     pub fn axpby(&mut self, alpha: S::Element, x: &Self, beta: S::Element, y: &Self) -> Result<()> {
         x.check_geometry(&self.geometry).and(y.check_geometry(&self.geometry))?;
-        let axpby = self.context.interface().blas1.axpby::<S::Element>();
-        let (x, y) = (axpby.read(&x.array)?, axpby.read(&y.array)?);
-        axpby.call(alpha, &x, beta, &y, &mut axpby.write_only(&mut self.array)?)
+        self.write_with(|context, array| {
+            let axpby = context.interface().blas1.axpby::<S::Element>();
+            let (x, y) = (axpby.read(&x.array)?, axpby.read(&y.array)?);
+            axpby.call(alpha, &x, beta, &y, &mut axpby.write_only(array)?)
+        })
+    }
+
+    /// This rank's part of a collective call that writes the array. If it fails the job ends.
+    #[inline]
+    pub(crate) fn write_with(
+        &mut self,
+        write: impl FnOnce(&Context, &mut LatticeArray<S::Element>) -> Result<()>,
+    ) -> Result<()> {
+        self.geometry.communicator().or_end_job(write(&self.context, &mut self.array))
     }
 
     /// Σ conj(selfᵢ)·yᵢ over all elements of all sites.
@@ -66,7 +85,7 @@ impl<S: Tensor, G: Geometry> Distributed<S, G> {
         if ranks.size() == 1 {
             local()
         } else {
-            combine(ranks, local().inspect_err(|error| ranks.give_up(error))?)
+            ranks.or_end_job(local().and_then(|own| combine(ranks, own)))
         }
     }
 }

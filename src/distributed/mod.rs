@@ -33,12 +33,15 @@ type Flat<'a, S, G> = Expr<
     View<'a, <S as Tensor>::Element, PackingOf<S, G>>,
 >;
 
+/// Ranks may have made their geometries from different files, which shows in the length.
+fn agree<T>(geometry: &impl Geometry, outcome: Result<T>) -> Result<T> {
+    geometry.communicator().agree_on(&[("the number of sites", geometry.global_len())], outcome)
+}
+
 impl<S: Tensor, G: Geometry> Distributed<S, G> {
     /// Zero at every site.
     pub fn zeros(geometry: &G, context: &Context) -> Result<Self> {
-        let array = geometry
-            .communicator()
-            .agree(LatticeArray::with_layout(geometry.layout::<S>(), context))?;
+        let array = agree(geometry, LatticeArray::with_layout(geometry.layout::<S>(), context))?;
         Ok(Self { array, geometry: geometry.clone(), context: context.clone() })
     }
 
@@ -67,11 +70,10 @@ impl<S: Tensor, G: Geometry> Distributed<S, G> {
         context: &Context,
     ) -> Result<Self> {
         let (expected, found) = (geometry.layout::<S>(), array.layout());
-        geometry.communicator().agree(if found == expected {
-            Ok(())
-        } else {
-            Err(Error::shape(expected, found))
-        })?;
+        agree(
+            geometry,
+            if found == expected { Ok(()) } else { Err(Error::shape(expected, found)) },
+        )?;
         Ok(Self { array, geometry: geometry.clone(), context: context.clone() })
     }
 

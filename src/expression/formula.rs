@@ -62,7 +62,7 @@ impl<S: Tensor> Formula for Current<S> {
     fn evaluate<L: Lanes, C: Any>(_: &Site<L>, (): &(), current: &C) -> Value<S, L> {
         *(current as &dyn Any)
             .downcast_ref()
-            .expect("the operand of one update was used in another")
+            .expect("a launch checks that the operand is that of its own update")
     }
 }
 

@@ -61,7 +61,8 @@ pub trait Expression: Operand {
             .map(|()| greatest)
     }
 
-    /// The value `length` steps along `direction`: at x it is that at x + length·μ̂.
+    /// The value `length` steps along `direction`: at x it is that at x + length·μ̂. Past a
+    /// [border](crate::Border), each field in the expression continues by its own rule.
     fn shift(self, direction: usize, length: isize) -> Shifted<Self>
     where
         Self::Formula: Shift<Self::Arguments>,

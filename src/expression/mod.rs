@@ -46,6 +46,7 @@ use crate::{DeviceScalar, Distributed, Element, Geometry, Tensor};
 pub use formula::{Binary, Choice, Current, Formula, Leaf, Neighbour, Unary};
 pub use methods::Expression;
 pub use shift::{Shift, ShiftedField};
+pub use statements::UpdateId;
 
 /// A formula `F`, which is only a type, and the arguments `A` of its leaves.
 #[must_use = "an expression does nothing until it is assigned or reduced"]

@@ -1,10 +1,13 @@
 //! The kernels that evaluate expressions: assignments and reductions.
 
+use std::cell::Cell;
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use super::{Current, Expr, Formula, Operand};
 use crate::array::Packing;
 use crate::distributed::PackingOf;
-use crate::kernel::{Combine, InOut, Out, Total};
-use crate::{Distributed, Geometry, Kernel, Lanes, Result, Site, Tensor, Value};
+use crate::kernel::{Argument, Bindings, Combine, InOut, Out, Total};
+use crate::{Distributed, Error, Geometry, Kernel, Lanes, Result, Site, Tensor, Value};
 
 impl<S: Tensor, G: Geometry> Distributed<S, G> {
     /// Overwrites every site with the value of an expression.
@@ -18,12 +21,34 @@ impl<S: Tensor, G: Geometry> Distributed<S, G> {
     #[inline]
     pub fn update<E: Operand<Site = S>>(
         &mut self,
-        value: impl FnOnce(Expr<Current<S>, ()>) -> E,
+        value: impl FnOnce(Expr<Current<S>, UpdateId>) -> E,
     ) -> Result<()> {
-        Kernel::<(E::Formula, PackingOf<S, G>)>::launch(
-            &Update,
-            (self, value(Expr::new(())).into_arguments()),
-        )
+        static UPDATES: AtomicU64 = AtomicU64::new(1);
+        let id = UpdateId(UPDATES.fetch_add(1, Ordering::Relaxed));
+        let arguments = value(Expr::new(id)).into_arguments();
+        LAUNCHING.set(id);
+        Kernel::<(E::Formula, PackingOf<S, G>)>::launch(&Update, (self, arguments))
+    }
+}
+
+/// Tells which `update` an operand was made by.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct UpdateId(u64);
+
+thread_local! {
+    static LAUNCHING: Cell<UpdateId> = const { Cell::new(UpdateId(0)) };
+}
+
+impl Argument<()> for UpdateId {
+    #[inline]
+    fn declare<'a>(self, _: &mut Bindings<'a>) -> Result<()>
+    where
+        Self: 'a,
+    {
+        match self == LAUNCHING.get() {
+            true => Ok(()),
+            false => Err(Error::invalid("the operand of one update was used in another")),
+        }
     }
 }
 

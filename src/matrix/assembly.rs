@@ -17,7 +17,8 @@ pub(super) fn blocks<T: Scalar>(
     communicator: &Communicator,
 ) -> Result<[Distribution; 2]> {
     let [rows, columns] = shape.map(|len| u128::from(len).div_ceil(communicator.size() as u128));
-    communicator.agree(Csr::<T>::check_size(rows, columns, 0))?;
+    let sizes = [("the number of rows", shape[0]), ("the number of columns", shape[1])];
+    communicator.agree_on(&sizes, Csr::<T>::check_size(rows, columns, 0))?;
     Ok([Distribution::block(shape[0], communicator)?, Distribution::block(shape[1], communicator)?])
 }
 
@@ -88,7 +89,14 @@ impl<T: Scalar> SparseMatrix<T> {
         combine: impl Fn(&mut T, T),
         context: &Context,
     ) -> Result<Self> {
-        let (ranks, triplets) = (rows.communicator(), Vec::from_iter(triplets));
+        let (ranks, given) = (rows.communicator(), triplets.into_iter());
+        let (mut triplets, len) = (Vec::new(), given.size_hint().0);
+        let bytes = len as u128 * size_of::<(u64, u64, T)>() as u128;
+        ranks.agree(relama_host::check_available(bytes).and_then(|()| {
+            let refusal = |_| Error::OutOfMemory { context: "host".into(), bytes };
+            triplets.try_reserve_exact(len).map_err(refusal)
+        }))?;
+        triplets.extend(given);
         let shape = [rows.global_len(), columns.global_len()];
         ranks.agree(
             triplets.iter().try_for_each(|&(row, column, _)| check_position(shape, row, column)),
@@ -141,30 +149,28 @@ impl<T: Scalar> SparseMatrix<T> {
             (_, ranks) if ranks == self.communicator() => {
                 Self::assemble(rows, columns, own, add, &self.context)
             }
-            _ => Err(Error::shape(format_args!("rows on the ranks of {}", self.rows), rows)),
+            _ => Err(Error::shape(
+                format_args!("rows on the ranks of {}, and not replicated over them", self.rows),
+                rows,
+            )),
         }
     }
 
     /// Aᵀ, whose rows are distributed as the columns of A are.
     pub fn transpose(&self) -> Result<Self> {
-        self.mirrored(&self.columns, &self.rows, |value| value)
+        self.mirrored(|value| value)
     }
 
     /// Aᴴ, in the same way.
     pub fn adjoint(&self) -> Result<Self> {
-        self.mirrored(&self.columns, &self.rows, T::conjugate)
+        self.mirrored(T::conjugate)
     }
 
-    pub(super) fn mirrored(
-        &self,
-        rows: &Distribution,
-        columns: &Distribution,
-        image: fn(T) -> T,
-    ) -> Result<Self> {
+    fn mirrored(&self, image: fn(T) -> T) -> Result<Self> {
         let own = self.communicator().agree(self.triplets())?;
         Self::assemble(
-            rows,
-            columns,
+            &self.columns,
+            &self.rows,
             own.map(|(row, column, value)| (column, row, image(value))),
             add,
             &self.context,
@@ -197,7 +203,10 @@ impl<T: Scalar> SparseMatrix<T> {
     ) -> Result<Self> {
         let (ranks, host) = (rows.communicator(), context.host_context());
         if columns.communicator() != ranks {
-            return Err(Error::shape(format_args!("columns on the ranks of {rows}"), columns));
+            return Err(Error::shape(
+                format_args!("columns on the ranks of {rows}, and not replicated over them"),
+                columns,
+            ));
         }
         let is_shared = ranks.size() > 1;
         let count = || {

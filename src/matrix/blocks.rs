@@ -7,10 +7,10 @@ use crate::groups::Csr;
 use crate::{Distribution, Geometry, Result, Scalar};
 
 #[derive(Clone, Copy)]
-struct Block<'a, T> {
-    offsets: &'a [u32],
-    indexes: &'a [u32],
-    values: &'a [T],
+pub(super) struct Block<'a, T> {
+    pub offsets: &'a [u32],
+    pub indexes: &'a [u32],
+    pub values: &'a [T],
 }
 
 impl<'a, T: Scalar> Block<'a, T> {
@@ -22,19 +22,19 @@ impl<'a, T: Scalar> Block<'a, T> {
         })
     }
 
-    fn entries(&self, row: usize) -> Range<usize> {
+    pub fn entries(&self, row: usize) -> Range<usize> {
         self.offsets[row] as usize..self.offsets[row + 1] as usize
     }
 
-    fn row(self, row: usize) -> impl Iterator<Item = (usize, T)> {
+    pub fn row(self, row: usize) -> impl Iterator<Item = (usize, T)> {
         self.entries(row).map(move |entry| (self.indexes[entry] as usize, self.values[entry]))
     }
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct HostRows<'a, T> {
-    local: Block<'a, T>,
-    remote: Option<(Block<'a, T>, &'a [u64])>,
+    pub local: Block<'a, T>,
+    pub remote: Option<(Block<'a, T>, &'a [u64])>,
     rows: &'a Distribution,
     columns: &'a Distribution,
 }

@@ -6,17 +6,20 @@ mod draft;
 mod files;
 mod generators;
 mod product;
+mod times;
 
 use std::fmt;
 use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
+use parking_lot::Mutex;
 
 use crate::groups::Csr;
 use crate::ranks::Halo;
 use crate::{
     Communicator, Context, Diagonal, Distribution, Error, Geometry, Result, Scalar, Vector,
 };
+use assembly::add;
 use blocks::HostRows;
 
 /// A sparse matrix whose rows are spread over ranks.
@@ -48,12 +51,12 @@ struct Remote<T: Scalar> {
 /// What is made from the values when first needed, and again after they have changed.
 struct Derived<T: Scalar> {
     storage: OnceCell<product::Storage<T>>,
-    transpose: OnceCell<Box<SparseMatrix<T>>>,
+    transpose: Mutex<Option<Arc<SparseMatrix<T>>>>,
 }
 
 impl<T: Scalar> Default for Derived<T> {
     fn default() -> Self {
-        Self { storage: OnceCell::new(), transpose: OnceCell::new() }
+        Self { storage: OnceCell::new(), transpose: Mutex::new(None) }
     }
 }
 
@@ -83,6 +86,16 @@ impl<T: Scalar> SparseMatrix<T> {
         &self.columns
     }
 
+    /// The one distribution of both x and y, which a preconditioner needs.
+    pub fn square_distribution(&self) -> Result<&Distribution> {
+        match self.rows == self.columns {
+            true => Ok(&self.rows),
+            false => {
+                Err(Error::shape(format_args!("columns of {}, as the rows are", self.rows), self))
+            }
+        }
+    }
+
     /// The ranks that share it.
     pub fn communicator(&self) -> &Communicator {
         self.rows.communicator()
@@ -109,7 +122,7 @@ impl<T: Scalar> SparseMatrix<T> {
         Ok(HostRows::of(self)?.triplets())
     }
 
-    /// Changes each stored value, given its global row and column.
+    /// Changes each stored value, given its global row and column. It is not collective.
     pub fn update_values(&mut self, mut change: impl FnMut(u64, u64, &mut T)) -> Result<()> {
         self.derived = Derived::default();
         let Self { rows, columns, .. } = self;
@@ -137,16 +150,26 @@ impl<T: Scalar> SparseMatrix<T> {
         if self.rows() != self.columns() {
             return Ok(false);
         }
-        let adjoint = self.mirrored(&self.rows, &self.columns, T::conjugate)?;
-        let mirror = HostRows::of(&adjoint)?;
-        let is_mirrored = |(row, column, value): (u64, u64, T)| {
-            let (value, image) = (
-                value.widen(),
-                self.rows.local_index(row).map_or(T::zero(), |row| mirror.get(row, column)).widen(),
-            );
-            (value - image).norm() <= tolerance * value.norm().max(image.norm())
+        let ranks = self.communicator();
+        let rows = ranks.agree(HostRows::of(self))?;
+        // An entry is compared by the rank that has its mirror image.
+        let mut is_hermitian = true;
+        let mut compare = |image: (u64, u64, T)| match self.rows.local_index(image.0) {
+            Some(row) => {
+                let (value, image) = (rows.get(row, image.1).widen(), image.2.widen());
+                is_hermitian &= value == image
+                    || (value - image).norm() <= tolerance * value.norm().max(image.norm());
+                None
+            }
+            None => Some(image),
         };
-        Ok(self.communicator().min(u32::from(self.triplets()?.all(is_mirrored)))? == 1)
+        let images = rows.triplets().map(|(row, column, value)| (column, row, value.conjugate()));
+        let foreign = Vec::from_iter(images.filter_map(&mut compare));
+        if ranks.size() > 1 {
+            let received = Self::assemble(&self.rows, &self.columns, foreign, add, &self.context)?;
+            ranks.agree(received.triplets())?.filter_map(compare).for_each(drop);
+        }
+        Ok(ranks.min(u32::from(is_hermitian))? == 1)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Products with vectors. The halo of x travels while the local block is multiplied.
 
+use std::sync::Arc;
+
 use super::SparseMatrix;
 use crate::groups::{Format, ListedRows, Sliced};
 use crate::operator::fused_quadratic;
@@ -53,10 +55,16 @@ impl<T: Scalar> SparseMatrix<T> {
         beta: T,
         y: &mut Vector<T>,
     ) -> Result<()> {
-        self.derived
-            .transpose
-            .get_or_try_init(|| self.transpose().map(Box::new))?
-            .multiply_add(alpha, x, beta, y)
+        let mut kept = self.derived.transpose.lock();
+        // Any rank may have changed its values.
+        let is_fresh = self.communicator().min(u32::from(kept.is_some()))? == 1;
+        let transpose = match kept.take().filter(|_| is_fresh) {
+            Some(transpose) => transpose,
+            None => Arc::new(self.transpose()?),
+        };
+        *kept = Some(transpose.clone());
+        drop(kept);
+        transpose.multiply_add(alpha, x, beta, y)
     }
 
     fn overlapped(

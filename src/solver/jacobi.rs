@@ -25,8 +25,10 @@ impl<T: Scalar, S: Tensor<Element = T>, G: Geometry> Jacobi<S, G> {
         let is_finite =
             |data: &Distributed<S, G>| data.norm_max().map(num_traits::Float::is_finite);
         let was_finite = is_finite(&diagonal)?;
-        let invert = diagonal.context().interface().utils.invert::<T>();
-        invert.call(&mut invert.write(diagonal.array_mut())?)?;
+        diagonal.write_with(|context, array| {
+            let invert = context.interface().utils.invert::<T>();
+            invert.call(&mut invert.write(array)?)
+        })?;
         if !(was_finite && is_finite(&diagonal)?) {
             let (elements, ranks) = (S::ELEMENTS, diagonal.communicator());
             let position = ranks

@@ -7,43 +7,22 @@
 use num_traits::Float;
 
 use super::Progress;
-use crate::{
-    Distributed, Error, Geometry, Operator, Primitive, Report, Result, Scalar, Status, Tensor,
-};
+use super::method::{Method, System, Watch};
+use crate::{Distributed, Error, Geometry, Primitive, Report, Result, Scalar, Status, Tensor};
 
-/// A method that improves a correction, starting from zero.
-pub(super) trait Method<S: Tensor, G: Geometry> {
-    /// Iterates on A·e = r, where ‖r‖ is near 1, until its estimate of the residual is at most
-    /// `goal.norm`. It may overwrite r, and tells `observe` the estimate after each iteration.
-    fn correct(
-        &mut self,
-        r: &mut Distributed<S, G>,
-        e: &mut Distributed<S, G>,
-        goal: Goal,
-        observe: &mut dyn FnMut(f64),
-    ) -> Result<Status>;
-}
-
-/// When a method stops.
-#[derive(Clone, Copy)]
-pub(super) struct Goal {
-    pub norm: f64,
-    pub iterations: usize,
-}
-
-/// Solves A·x = b to a true relative residual of `goal.norm`.
-pub(super) fn solve<T: Scalar, S: Tensor<Element = T>, G: Geometry>(
-    method: &mut dyn Method<S, G>,
-    a: &dyn Operator<S, G>,
+/// Solves A·x = b to a true relative residual of `tolerance`, in at most `limit` iterations.
+pub(super) fn solve<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry>(
+    method: &impl Method,
+    system: &System<'_, S, G>,
     b: &Distributed<S, G>,
     x: &mut Distributed<S, G>,
-    goal: Goal,
+    tolerance: f64,
+    limit: usize,
     monitor: &mut dyn FnMut(Progress),
 ) -> Result<Report> {
-    if goal.norm.is_nan() || goal.norm < 0.0 {
+    if tolerance.is_nan() || tolerance < 0.0 {
         return Err(Error::invalid(format_args!(
-            "the tolerance must be 0 or more, not {}",
-            goal.norm
+            "the tolerance must be 0 or more, not {tolerance}"
         )));
     }
     if b.geometry() != x.geometry() {
@@ -59,7 +38,7 @@ pub(super) fn solve<T: Scalar, S: Tensor<Element = T>, G: Geometry>(
         ));
     }
     let residual = |x: &Distributed<S, G>, r: &mut Distributed<S, G>| -> Result<f64> {
-        a.apply(x, r)?;
+        system.a.apply(x, r)?;
         r.scal(-T::one())?;
         r.axpy(T::one(), b)?;
         Ok(r.norm()?.cast())
@@ -75,9 +54,9 @@ pub(super) fn solve<T: Scalar, S: Tensor<Element = T>, G: Geometry>(
     let mut failure = (!norm.is_finite()).then_some(Status::NotFinite);
     let status = loop {
         match failure {
-            _ if norm / b_norm <= goal.norm => break Status::Converged,
+            _ if norm / b_norm <= tolerance => break Status::Converged,
             Some(status) => break status,
-            None if iterations == goal.iterations => break Status::LimitReached,
+            None if iterations == limit => break Status::LimitReached,
             None => {}
         }
         // A power of two, so that scaling rounds nothing.
@@ -86,13 +65,15 @@ pub(super) fn solve<T: Scalar, S: Tensor<Element = T>, G: Geometry>(
         r.scal(T::from_f64(scale.recip()))?;
         e.fill(T::zero())?;
         // After a miss, aim lower. Below a rounding error of r, the recurrence means nothing.
-        let wanted = goal.norm * (b_norm / scale) * if iterations == 0 { 1.0 } else { 0.25 };
+        let wanted = tolerance * (b_norm / scale) * if iterations == 0 { 1.0 } else { 0.25 };
         let floor = T::Real::epsilon().cast::<f64>();
-        let cycle = Goal { norm: wanted.max(floor), iterations: goal.iterations - iterations };
-        let ending = method.correct(&mut r, &mut e, cycle, &mut |estimate| {
+        let remaining = limit - iterations;
+        let observe = &mut |estimate| {
             iterations += 1;
             monitor(Progress { iterations, residual: estimate * (scale / b_norm) });
-        })?;
+        };
+        let mut watch = Watch { goal: wanted.max(floor), remaining, observe };
+        let ending = method.correct(system, &mut r, &mut e, &mut watch)?;
 
         e.scal(T::from_f64(scale))?;
         e.axpy(T::one(), x)?;

@@ -212,3 +212,31 @@ fn a_context_that_does_not_exist_is_an_error() {
         &["threads"],
     );
 }
+
+#[derive(Clone, PartialEq, Eq)]
+struct Add;
+
+impl Kernel for Add {
+    type Parameters = (In<f32>, InOut<f32>);
+
+    fn site<L: Lanes>(&self, s: &Site<L>, (x, y): &Self::Parameters) {
+        s.set(y, s.get(x) + s.get(y));
+    }
+}
+
+#[test]
+fn a_guard_keeps_what_a_kernel_wrote_through_it_elsewhere() -> Result<()> {
+    for device in devices() {
+        let host = device.host_context();
+        let x = LatticeArray::from_slice(&[10.0_f32; 3], host)?;
+        let mut y = LatticeArray::from_slice(&[1.0_f32; 3], host)?;
+        let mut guard = y.write(host)?;
+        device.launch(&Add, (&x, &mut guard))?;
+        assert_eq!(guard.as_mut_slice()?, [11.0; 3]);
+        let mut guard = y.write_only(&device)?;
+        host.launch(&Add, (&x, &mut guard))?;
+        guard.address()?;
+        assert_eq!(y.to_vec()?, [21.0; 3]);
+    }
+    Ok(())
+}

@@ -62,7 +62,7 @@ fn device_memory_is_used_where_it_is() -> Result<()> {
         let (mut guard, invert) = (owner.write(&device)?, device.interface().utils.invert::<f32>());
         // SAFETY: the guard keeps these elements on the device, and nothing else uses them meanwhile.
         let mut part =
-            unsafe { LatticeArray::<f32>::from_device_memory(guard.address(), 7, &device)? };
+            unsafe { LatticeArray::<f32>::from_device_memory(guard.address()?, 7, &device)? };
         invert.call(&mut invert.write(&mut part)?)?;
         assert_eq!(part.into_vec()?, [0.5; 7]);
         assert_eq!(owner.to_vec()?, [0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 2.0, 2.0, 2.0]);

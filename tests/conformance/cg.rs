@@ -7,16 +7,16 @@ use crate::harness::{assert_refused, new_lattice, on_every_context, world};
 use crate::reference::*;
 
 /// The tridiagonal matrix (−1, 2, −1).
-fn tridiagonal<T: Scalar>(n: usize, context: &Context) -> Result<SparseMatrix<T>> {
+pub fn tridiagonal<T: Scalar>(n: usize, context: &Context) -> Result<SparseMatrix<T>> {
     SparseMatrix::poisson([n], world(), context)
 }
 
-fn diagonal(entries: &[f64], context: &Context) -> Result<SparseMatrix<f64>> {
+pub fn diagonal(entries: &[f64], context: &Context) -> Result<SparseMatrix<f64>> {
     let triplets = Vec::from_iter((0..).zip(entries).map(|(i, &entry)| (i, i, entry)));
     SparseMatrix::from_triplets([entries.len() as u64; 2], &triplets, world(), context)
 }
 
-fn product<T: Scalar>(a: &SparseMatrix<T>, x: &[C64]) -> Result<Vec<C64>> {
+pub fn product<T: Scalar>(a: &SparseMatrix<T>, x: &[C64]) -> Result<Vec<C64>> {
     let mut y = vec![C64::ZERO; x.len()];
     all_triplets(a)?
         .into_iter()
@@ -59,7 +59,7 @@ fn textbook<T: Scalar>(
 }
 
 #[track_caller]
-fn failure(result: Result<Report>) -> Report {
+pub fn failure(result: Result<Report>) -> Report {
     match result {
         Err(Error::NotConverged(report)) => report,
         other => panic!("{other:?}, where the solve should not converge"),
@@ -67,7 +67,7 @@ fn failure(result: Result<Report>) -> Report {
 }
 
 /// A Hermitian, diagonally dominant matrix with a varied diagonal.
-fn hermitian<T: Scalar>(n: u64, context: &Context) -> Result<SparseMatrix<T>> {
+pub fn hermitian<T: Scalar>(n: u64, context: &Context) -> Result<SparseMatrix<T>> {
     let mut triplets = Vec::from_iter((0..n).map(|i| (i, i, T::from_f64(9.0 + (i % 13) as f64))));
     for (i, value) in (0..).zip(random::<T>(2 * n as usize, 1)) {
         let (row, column) = (i / 2, (i / 2 + 1 + 16 * (i % 2)) % n);
@@ -234,7 +234,8 @@ fn trivial_systems_take_no_iterations_and_scale_changes_nothing() {
 #[test]
 fn failures_are_named_and_leave_x_finite() {
     on_every_context(|context| {
-        let cases: [(&[f64], _); 4] = [
+        let cases: [(&[f64], _); 5] = [
+            (&[1.0, 2.0, -2.5], Status::Indefinite),
             (&[1.0, 0.0], Status::Breakdown),
             (&[1.0, -1.0], Status::Breakdown),
             (

@@ -9,7 +9,7 @@ use relama::backend::DiskCache;
 use relama::prelude::*;
 use relama::{CudaOptions, DeviceLimits, FallbackPolicy, OpenCl, OpenClOptions, Result};
 
-use crate::harness::{ALONE, assert_refused, devices, on_every_context};
+use crate::harness::{ALONE, assert_refused, devices, on_every_context, shared_folder, world};
 
 /// Another context on the same device. CUDA has no limits to set.
 fn reopen(context: &Context, cache: DiskCache, limits: DeviceLimits) -> Result<Context> {
@@ -66,6 +66,19 @@ fn a_second_run_compiles_nothing_and_a_damaged_cache_does_no_harm() -> Result<()
         std::fs::File::options().write(true).open(&entry).unwrap().set_len(100).unwrap();
         assert!(run(&device, folder)?[0].0 > 100, "{device}");
         assert_eq!(run(&device, &entry.join("cannot be made"))?, []);
+    }
+    Ok(())
+}
+
+#[test]
+fn ranks_share_one_cache() -> Result<()> {
+    for device in devices().into_iter().filter(gives_binaries) {
+        let (folder, _owner) = shared_folder()?;
+        run(&device, &folder)?;
+        world().barrier()?;
+        let first = run(&device, &folder)?;
+        assert_eq!((first.len(), run(&device, &folder)?), (1, first.clone()), "{device}");
+        world().barrier()?;
     }
     Ok(())
 }
@@ -214,5 +227,14 @@ fn sycl_takes_only_its_own_usm() {
         let array =
             unsafe { LatticeArray::<f32>::from_device_memory(values.as_ptr().addr(), 4, device) };
         assert_refused(array, &["not USM"]);
+    }
+}
+
+#[test]
+fn a_compiler_that_does_not_fit_the_driver_or_the_gpu_is_refused() {
+    if let Some(nvrtc) = crate::harness::available("nvrtc", relama::Nvrtc::load()) {
+        assert!(nvrtc.check_target(99_000, 90).is_ok());
+        assert_refused(nvrtc.check_target(11_000, 90), &["newer than the driver", "cu12"]);
+        assert_refused(nvrtc.check_target(99_000, 20), &["sm_20"]);
     }
 }

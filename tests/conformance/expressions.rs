@@ -4,7 +4,7 @@ use relama::Result;
 use relama::expression::operations::UnaryOperation;
 use relama::prelude::*;
 
-use crate::harness::{SIZES, new_lattice, on_every_context, world};
+use crate::harness::{SIZES, assert_refused, new_lattice, on_every_context, world};
 use crate::reference::*;
 
 fn check_vectors<T: Scalar>(context: &Context) -> Result<()> {
@@ -126,4 +126,16 @@ fn operands_may_belong_to_other_contexts() {
         assert_eq!(y.to_vec()?, [23.0, 46.0]);
         Ok(())
     });
+}
+
+#[test]
+fn the_operand_of_one_update_is_refused_in_another() -> relama::Result<()> {
+    let vector = |value| Vector::<f64>::from_slice(&[value], world(), &Context::host()?);
+    let (mut a, mut b) = (vector(1.0)?, vector(10.0)?);
+    a.update(|a| {
+        assert_refused(b.update(|b| b + a), &["one update", "another"]);
+        a + a
+    })?;
+    assert_eq!((a.to_vec()?, b.to_vec()?), (vec![2.0], vec![10.0]));
+    Ok(())
 }

@@ -49,6 +49,27 @@ impl Nvrtc {
         })
     }
 
+    /// Fails unless its machine code runs under a driver, such as 12040, on a compute capability.
+    pub fn check_target(&self, driver: i32, architecture: u32) -> Result<()> {
+        let (mut count, major, driver) = (0, self.version.0, driver / 1000);
+        // SAFETY: the library is loaded, and the list has the length that it asked for.
+        let known = unsafe {
+            sys::nvrtcGetNumSupportedArchs(&mut count);
+            let mut known = vec![0; count as usize];
+            sys::nvrtcGetSupportedArchs(known.as_mut_ptr());
+            known
+        };
+        let reason = if major > driver {
+            format!("NVRTC {major} is newer than the driver, which is for CUDA {driver}")
+        } else if !known.contains(&(architecture as i32)) {
+            format!("NVRTC {major} does not compile for sm_{architecture}")
+        } else {
+            return Ok(());
+        };
+        let remedy = "put an NVRTC that fits first on LD_LIBRARY_PATH; for CUDA 12 and for GPUs before sm_75 that is `pip install nvidia-cuda-nvrtc-cu12`";
+        Err(Error::Unavailable { context: "cuda".into(), reason, remedy: remedy.into() })
+    }
+
     /// The CUDA C of a program.
     pub fn source(program: &Program) -> String {
         program.source(&CUDA_C)

@@ -38,6 +38,13 @@ fn unavailable(context: &str, reason: impl Into<String>, remedy: impl Into<Strin
     Error::Unavailable { context: context.into(), reason: reason.into(), remedy: remedy.into() }
 }
 
+/// The newest CUDA that the driver runs, such as 12040. The driver's library must be there.
+pub(crate) fn driver_version() -> Option<i32> {
+    let mut version = 0;
+    // SAFETY: the pointer is to a local.
+    (unsafe { sys::cuDriverGetVersion(&mut version) } == CUresult::CUDA_SUCCESS).then_some(version)
+}
+
 pub(crate) fn count() -> Result<usize> {
     // SAFETY: this loads NVIDIA's library, if there is one. Every other call panics without it.
     if !unsafe { sys::is_culib_present() } {
@@ -47,11 +54,7 @@ pub(crate) fn count() -> Result<usize> {
             "install it, on a machine with an NVIDIA GPU",
         ));
     }
-    let mut version = 0;
-    // SAFETY: the pointer is to a local.
-    if unsafe { sys::cuDriverGetVersion(&mut version) } == CUresult::CUDA_SUCCESS
-        && version < OLDEST_DRIVER
-    {
+    if let Some(version) = driver_version().filter(|&version| version < OLDEST_DRIVER) {
         let reason = format!("the driver is for CUDA {}.{}", version / 1000, version % 1000 / 10);
         return Err(unavailable("cuda", reason, "install one for CUDA 12 or later"));
     }

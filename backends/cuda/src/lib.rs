@@ -37,6 +37,7 @@ impl CudaOptions {
     pub fn open(self, host: &Context) -> Result<Context> {
         let device = Arc::new(Device::open(self.device)?);
         let (blas, nvrtc) = (blas::Blas::default(), Nvrtc::load()?);
+        nvrtc.check_target(device::driver_version().unwrap_or(i32::MAX), device.architecture)?;
         Context::from_backend(Cuda { blas, device, nvrtc, cache: self.cache }, host)
     }
 }
@@ -74,6 +75,9 @@ impl Backend for Cuda {
     }
 
     fn allocate_shareable(&self, bytes: usize) -> Result<Option<Box<dyn Memory>>> {
+        // MPI makes streams in the driver's context and uses them until it ends, so this reference
+        // to the context is never given back.
+        std::mem::forget(self.device.stream.context().clone());
         Ok(Some(Box::new(memory::DeviceMemory::zeros(&self.device, bytes, true)?)))
     }
 

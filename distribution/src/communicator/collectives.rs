@@ -20,10 +20,27 @@ impl Communicator {
 
     /// Gives every rank an error if any has one: its own, or else that of the first rank that failed.
     pub fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
+        self.agree_on(&[], outcome)
+    }
+
+    /// [`agree`](Self::agree), which also fails unless each named size is the same on all ranks.
+    pub fn agree_on<T>(&self, sizes: &[(&str, u64)], outcome: Result<T>) -> Result<T> {
         if self.size() == 1 {
             return outcome;
         }
-        let rank = self.min(if outcome.is_ok() { u64::MAX } else { self.rank() as u64 })?;
+        let ranges = sizes.iter().flat_map(|&(_, size)| [Partial::min(size), Partial::max(size)]);
+        let failed = Partial::min(if outcome.is_ok() { u64::MAX } else { self.rank() as u64 });
+        let mut partials: SmallVec<[Partial; 8]> = [failed].into_iter().chain(ranges).collect();
+        self.all_reduce(&mut partials)?;
+        for ((name, _), range) in sizes.iter().zip(partials[1..].as_chunks::<2>().0) {
+            let [least, most] = range.map(|partial| partial.value::<u64>());
+            if least != most {
+                return Err(Error::invalid(format_args!(
+                    "the ranks disagree on {name}, which goes from {least} to {most}"
+                )));
+            }
+        }
+        let rank: u64 = partials[0].value();
         if rank == u64::MAX {
             return outcome;
         }
@@ -31,6 +48,13 @@ impl Communicator {
         let message =
             String::from_utf8_lossy(&self.broadcast(rank as usize, own.into_bytes())?).into_owned();
         outcome.and(Err(Error::OnRank { rank: rank as usize, message }))
+    }
+
+    /// Ends the job if this rank has an error and there are others, which would wait for it. Unlike
+    /// [`agree`](Self::agree) it sends nothing.
+    #[inline]
+    pub fn or_end_job<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome.inspect_err(|error| self.give_up(error))
     }
 
     /// Combines each value with those of the other ranks. However many there are, and of whatever

@@ -16,8 +16,13 @@ use relama_interface::{Error, Result, Traffic};
 use link::Link;
 
 /// The variables in which launchers tell each process how many there are.
-const LAUNCHER_SIZES: [&str; 4] =
-    ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"];
+const LAUNCHER_SIZES: [&str; 5] = [
+    "OMPI_COMM_WORLD_SIZE",
+    "PMI_SIZE",
+    "MV2_COMM_WORLD_SIZE",
+    "SLURM_STEP_NUM_TASKS",
+    "PALS_LOCAL_SIZE",
+];
 
 /// A group of ranks. Every vector, matrix and field belongs to one.
 ///
@@ -89,7 +94,8 @@ impl Communicator {
     }
 
     /// The ranks of one of the program's own communicators. relama works on a duplicate, so their
-    /// messages never meet. The program still ends MPI itself.
+    /// messages never meet. The program still ends MPI itself, which waits for all ranks, so it
+    /// should pass its outcome through [`or_end_job`](Self::or_end_job) first.
     #[cfg(feature = "mpi")]
     pub fn from_mpi(communicator: &impl ::mpi::topology::Communicator) -> Result<Self> {
         mpi::adopt(communicator.as_raw())

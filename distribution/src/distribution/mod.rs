@@ -57,11 +57,18 @@ impl Distribution {
             Rule::Blocks(starts) => (starts[rank]..starts[rank + 1])
                 .contains(&index)
                 .then(|| (index - starts[rank]) as usize),
+            _ => self.search_local_index(index),
+        }
+    }
+
+    /// Apart, so that the test for blocks is small enough to inline.
+    fn search_local_index(&self, index: u64) -> Option<usize> {
+        match &self.0.rule {
             Rule::General(directory) => directory.own.binary_search(&index).ok(),
             _ => (index < self.0.len)
                 .then(|| self.computed_owner(index))
                 .flatten()
-                .filter(|owner| owner.rank == rank)
+                .filter(|owner| owner.rank == self.communicator().rank())
                 .map(|owner| owner.site),
         }
     }

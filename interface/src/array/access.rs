@@ -19,7 +19,8 @@ pub struct ReadAccess<'a, T: Element> {
 pub struct WriteAccess<'a, T: Element> {
     array: &'a mut LatticeArray<T>,
     copy: CopyId,
-    address: usize,
+    /// That of the array when the guard was made. A kernel may since have written it elsewhere.
+    version: u64,
 }
 
 /// An array that gives write guards: a [`LatticeArray`], or a [`BorrowedArray`](super::BorrowedArray).
@@ -85,15 +86,15 @@ impl<'a, T: Element> ReadAccess<'a, T> {
 impl<'a, T: Element> WriteAccess<'a, T> {
     #[inline]
     pub(super) fn new(array: &'a mut LatticeArray<T>, context: &Context) -> Result<Self> {
-        let address = array.raw.fetch(context)?;
+        array.raw.fetch(context)?;
         array.raw.commit(context);
-        Ok(Self { copy: array.raw.copy_id(context), array, address })
+        Ok(Self { copy: array.raw.copy_id(context), version: array.raw.version(), array })
     }
 
     #[inline]
     pub(super) fn write_only(array: &'a mut LatticeArray<T>, context: &Context) -> Result<Self> {
-        let address = array.raw.reserve(context)?;
-        Ok(Self { copy: array.raw.copy_id(context), array, address })
+        array.raw.reserve(context)?;
+        Ok(Self { copy: array.raw.copy_id(context), version: array.raw.version(), array })
     }
 
     /// The context that holds the data. All host contexts share one copy, so it may be any of them.
@@ -109,16 +110,19 @@ impl<'a, T: Element> WriteAccess<'a, T> {
 
     /// The pointer or handle of the data on the context, good while this guard lives. From now
     /// on that copy is the only valid one.
-    pub fn address(&mut self) -> usize {
-        self.array.raw.commit(self.context());
-        self.address
+    pub fn address(&mut self) -> Result<usize> {
+        let (raw, context) = (&self.array.raw, self.context());
+        let is_written = raw.version() != self.version;
+        let address = if is_written { raw.fetch(context) } else { raw.reserve(context) }?;
+        raw.commit(context);
+        Ok(address)
     }
 
     /// The elements. Only a host guard of a plain array has them.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
         check_host(self.context())?;
         self.array.plain_len()?;
-        self.array.raw.commit(self.context());
+        self.address()?;
         self.array.as_mut_slice()
     }
 

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::domain::Domain;
 use super::{NeighbourMap, Role, Signature};
 use crate::array::{RawArray, Space};
-use crate::ranks::Packer;
+use crate::ranks::{Packer, Transport};
 use crate::{Context, Error, Result};
 
 /// The arguments that a launch has been given so far. See [`Argument`](super::Argument).
@@ -62,8 +62,19 @@ impl<'a> Bindings<'a> {
         self.home = self.home.or(home);
         match *self.domain.get_or_insert(domain) {
             expected if expected == domain => Ok(()),
-            expected => Err(Error::shape(expected, domain)),
+            expected => {
+                // The geometries agree, so this is about the arrays of this rank alone.
+                let error = Error::shape(expected, domain);
+                self.transport().into_iter().for_each(|ranks| ranks.give_up(&error));
+                Err(error)
+            }
         }
+    }
+
+    /// The ranks that share the launch, unless this one's results need nothing more.
+    #[inline]
+    pub(super) fn transport(&self) -> Option<&'a dyn Transport> {
+        self.home.and_then(|(_, space)| space.transport())
     }
 
     /// A context that holds the first array.

@@ -154,7 +154,8 @@ fn run(
         bytes: sites * graph.summary.bytes as u64,
         flops: sites * graph.summary.flops as u64,
     };
-    timed(context, format_args!("{}", kernel.name()), work, || {
+    let transport = bindings.transport();
+    let outcome = timed(context, format_args!("{}", kernel.name()), work, || {
         if context.is_host()
             || graph.summary.primitives.iter().all(|&primitive| context.computes_with(primitive))
         {
@@ -164,7 +165,8 @@ fn run(
                 run_here(host, kernel, prepared, domain, bindings)
             })
         }
-    })
+    });
+    outcome.inspect_err(|error| transport.into_iter().for_each(|ranks| ranks.give_up(error)))
 }
 
 /// `prepared` is from the cache of `context`, unless that is a host.
@@ -184,14 +186,12 @@ fn run_here<'a>(
             device::run(context, prepared, variant, domain, bindings, wait)
         }
     };
-    let transport = bindings.home.and_then(|(_, space)| space.transport());
+    let transport = bindings.transport();
     if transport.is_none() && !bindings.has_halo {
         return local(bindings, None);
     }
     let lanes = if context.is_host() { kernel.lanes(context.host_backend().isa()) } else { 1 };
-    let outcome = collective::run(context, transport, (domain.len(), lanes), bindings, local);
-    outcome
-        .inspect_err(|error| transport.into_iter().for_each(|transport| transport.give_up(error)))
+    collective::run(context, transport, (domain.len(), lanes), bindings, local)
 }
 
 #[cold]

@@ -64,6 +64,12 @@ pub trait Scalar:
         let (re, im) = self.parts();
         Complex::new(re.cast(), im.cast())
     }
+
+    /// The nearest value to a `Complex<f64>`. A real type drops the imaginary part.
+    #[inline(always)]
+    fn narrow(value: Complex<f64>) -> Self {
+        Self::from_parts(value.re.cast(), value.im.cast())
+    }
 }
 
 impl<R: Real> Scalar for R {

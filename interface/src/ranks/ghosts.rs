@@ -175,8 +175,7 @@ impl<'a> Exchange<'a> {
         context: &'a Context,
     ) -> Result<Self> {
         let mut ghosts = array.ghosts.get(halo, packer, context)?.lock_arc();
-        let has_changed = ghosts.version != Some(array.version());
-        if has_changed && !halo.sends.is_empty() {
+        if ghosts.version != Some(array.version()) && !halo.sends.is_empty() {
             (packer.pack)(halo, array, &ghosts, context)?;
         }
         ghosts.version = Some(array.version());
@@ -193,10 +192,7 @@ impl<'a> Exchange<'a> {
         let from = ghosts.outgoing.prefetch(place).and_then(|_| ghosts.outgoing.fetch(place))?;
         let to = incoming.fetch(place)?;
         incoming.commit(place);
-        let messages = |segments: &[Segment],
-                        address: usize,
-                        is_full: bool|
-         -> Result<SmallVec<[Message; 16]>> {
+        let messages = |segments: &[Segment], address: usize| -> Result<SmallVec<[Message; 16]>> {
             let message = |&Segment { rank, start, len }: &Segment| {
                 let bytes = len.next_multiple_of(packer.group) * packer.site_bytes;
                 Error::check_limit(
@@ -204,16 +200,11 @@ impl<'a> Exchange<'a> {
                     bytes as u128,
                     Message::MAX_BYTES as u128,
                 )?;
-                Ok(Message {
-                    rank,
-                    address: address + start * packer.site_bytes,
-                    bytes: if is_full { bytes } else { 0 },
-                })
+                Ok(Message { rank, address: address + start * packer.site_bytes, bytes })
             };
             segments.iter().map(message).collect()
         };
-        let (sends, receives) =
-            (messages(&halo.sends, from, has_changed)?, messages(&halo.receives, to, true)?);
+        let (sends, receives) = (messages(&halo.sends, from)?, messages(&halo.receives, to)?);
         // SAFETY: the segments lie in the buffers, which end in whole groups. The lock keeps others
         // from them until the messages have been waited for, at the latest when this is dropped.
         let messages = Some(unsafe { halo.transport.start(&sends, &receives)? });

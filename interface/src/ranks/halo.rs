@@ -27,8 +27,8 @@ pub(super) struct Segment {
 
 /// The plan of a halo exchange, for arrays of any type.
 ///
-/// An array keeps the halo that it was last sent. A rank whose array has not changed sends empty
-/// messages, so ranks need not agree on what is stale, and none can be left with old values.
+/// An array keeps what it last packed, and packs again only after a change. The messages always
+/// go, so ranks need not agree on what is stale.
 pub struct Halo {
     pub(super) transport: Arc<dyn Transport>,
     /// The sites of the arrays that it is for.
@@ -109,7 +109,8 @@ impl Halo {
     }
 
     /// Exchanges the halo of a plain array on `context`. `meanwhile` runs while the messages are
-    /// under way, and `then` is given its result and the halo's slots.
+    /// under way, and `then` is given its result and the halo's slots. On several ranks an error
+    /// ends the job.
     pub fn exchange<T: Element, A, B>(
         self: &Arc<Self>,
         array: &LatticeArray<T>,
@@ -117,17 +118,19 @@ impl Halo {
         meanwhile: impl FnOnce() -> Result<A>,
         then: impl FnOnce(A, &LatticeArray<T>) -> Result<B>,
     ) -> Result<B> {
-        if self.map.is_some() || array.layout() != (Layout::Plain { len: self.sources }) {
-            return Err(Error::shape(
-                format_args!("the {} sites of the halo's plan", self.sources),
-                array.layout(),
-            ));
-        }
-        let exchange = Exchange::start(self, array.raw(), Packer::plain::<T>(), context);
-        let mut exchange = exchange.inspect_err(|error| self.transport.give_up(error))?;
-        let first = meanwhile();
-        exchange.finish()?;
-        then(first?, LatticeArray::from_raw(exchange.slots()))
+        let run = || {
+            if self.map.is_some() || array.layout() != (Layout::Plain { len: self.sources }) {
+                return Err(Error::shape(
+                    format_args!("the {} sites of the halo's plan", self.sources),
+                    array.layout(),
+                ));
+            }
+            let mut exchange = Exchange::start(self, array.raw(), Packer::plain::<T>(), context)?;
+            let first = meanwhile()?;
+            exchange.finish()?;
+            then(first, LatticeArray::from_raw(exchange.slots()))
+        };
+        run().inspect_err(|error| self.transport.give_up(error))
     }
 
     /// Fails unless it is for AoSoA arrays of this many sites.

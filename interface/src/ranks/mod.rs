@@ -21,7 +21,7 @@ pub struct Message {
     pub rank: usize,
     /// Where the bytes are, or go.
     pub address: usize,
-    /// Their number, at most [`Self::MAX_BYTES`]. Fewer may arrive than there is room for.
+    /// Their number, at most [`Self::MAX_BYTES`].
     pub bytes: usize,
 }
 

@@ -201,3 +201,58 @@ fn an_iteration_sends_its_faces_and_reduces_twice() {
         Ok(())
     });
 }
+
+#[test]
+fn what_one_rank_does_alone_leaves_no_stale_halo() {
+    on_every_context(|context| {
+        let is_last = world().rank() == world().size() - 1;
+        let poisson = || SparseMatrix::<f64>::poisson([8], world(), context);
+        let mut a = poisson()?;
+        let mut x = Vector::filled(a.row_distribution(), 1.0, context)?;
+        let mut y = x.zeros_like()?;
+        let mut expected = [1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0];
+        let check = |x: &Vector<f64>, y: &mut Vector<f64>| {
+            a.apply(x, y).and_then(|()| y.to_vec()).map(|y| assert_eq!(y, expected))
+        };
+        check(&x, &mut y)?;
+
+        if is_last {
+            *x.array_mut() = LatticeArray::from_slice(x.local()?, context)?;
+        }
+        check(&x, &mut y)?;
+
+        let mut kept = Vec::new();
+        for _ in 0..17 {
+            let other = poisson()?;
+            other.apply(&x, &mut y)?;
+            kept.extend(is_last.then_some(other));
+        }
+        check(&x, &mut y)?;
+
+        y.move_to(if is_last { context.host_context() } else { context })?;
+        check(&x, &mut y)?;
+
+        a.transposed_multiply_add(1.0, &x, 0.0, &mut y)?;
+        if is_last {
+            a.update_values(|row, column, value| *value += f64::from((row, column) == (7, 6)))?;
+        }
+        a.transposed_multiply_add(1.0, &x, 0.0, &mut y)?;
+        expected[6] = 1.0;
+        assert_eq!(y.to_vec()?, expected);
+        Ok(())
+    });
+}
+
+#[test]
+fn ranks_that_disagree_on_a_size_are_refused() -> relama::Result<()> {
+    let (len, host) = (4 + world().rank(), Context::host()?);
+    let vector = Vector::from_slice(&vec![1.0; len], world(), &host);
+    let matrix = SparseMatrix::<f64>::from_triplets([4, len as u64], &[], world(), &host);
+    for outcome in [vector.map(drop), matrix.map(drop)] {
+        match world().size() {
+            1 => outcome?,
+            _ => assert_refused(outcome, &["ranks disagree", "4"]),
+        }
+    }
+    Ok(())
+}

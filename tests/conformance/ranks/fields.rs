@@ -70,7 +70,7 @@ fn a_halo_is_never_stale() {
 }
 
 #[test]
-fn only_faces_move_and_only_when_they_have_changed() {
+fn only_faces_move_and_they_leave_a_device_only_when_they_have_changed() {
     on_every_context(|context| {
         let lattice = new_lattice([16, 16, 16])?;
         let (mut f, mut g) =
@@ -81,16 +81,16 @@ fn only_faces_move_and_only_when_they_have_changed() {
         let cut_axes = (0..3).filter(|&axis| lattice.rank_grid()[axis] > 1);
         let face_bytes: u64 =
             cut_axes.map(|axis| 16 * (lattice.local_sites() / sides[axis]) as u64).sum();
-        for (changes, sent) in [(false, 0), (true, face_bytes)] {
+        for (changes, packed) in [(false, 0), (true, face_bytes)] {
             if changes {
                 f.fill(2.0)?;
             }
             let before = (world().statistics().messages.bytes, context.statistics());
             laplacian.apply(&f, &mut g)?;
             let after = context.statistics();
-            assert_eq!(world().statistics().messages.bytes - before.0, sent);
+            assert_eq!(world().statistics().messages.bytes - before.0, face_bytes);
             assert!(
-                after.downloads.bytes - before.1.downloads.bytes <= sent
+                after.downloads.bytes - before.1.downloads.bytes <= packed
                     && after.uploads.bytes - before.1.uploads.bytes <= face_bytes
             );
         }
@@ -248,6 +248,22 @@ fn slices_are_summed_along_any_direction() {
         }
         assert_eq!(Field::filled(&lattice, 1_u32, context)?.slice_sums(Y)?, [21, 21]);
         assert_refused(f.slice_sums(T), &["direction 3"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_shifted_expression_continues_each_field_past_the_border() {
+    on_every_context(|context| {
+        for (border, outside) in [(Border::Antiperiodic, -1.0), (Border::Absorbing, 0.0)] {
+            let lattice = new_lattice([4])?.with_border(X, border)?;
+            let f = field(&lattice, &[1.0, 2.0, 3.0, 4.0], context)?;
+            let mut g = poisoned(&lattice, context)?;
+            g.assign((&f * &f + 5.0).shift(X, 1))?;
+            assert_eq!(g.to_vec()?, [9.0, 14.0, 21.0, outside * outside + 5.0]);
+            g.assign(f.shift(X, 1).shift(X, -1))?;
+            assert_eq!(g.to_vec()?, f.to_vec()?);
+        }
         Ok(())
     });
 }

@@ -52,7 +52,7 @@ fn a_reproducible_solve_on_a_lattice_has_the_bits_of_one_rank() {
             new_lattice(extents)?.rank_grid(),
             &world().reproducible(),
         )?;
-        assert!(solve(shared)? == solve(Lattice::new(extents, &ALONE.reproducible())?)?);
+        assert_eq!(solve(shared)?, solve(Lattice::new(extents, &ALONE.reproducible())?)?);
         Ok(())
     });
 }

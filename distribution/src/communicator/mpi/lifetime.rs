@@ -26,6 +26,9 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// For the barrier at exit, which must not meet any other message.
 static LAST: OnceCell<Mpi> = OnceCell::new();
 
+/// Held during every call of MPI.
+static ONE_THREAD: Mutex<()> = Mutex::new(());
+
 /// One of MPI's yes-or-no questions that may be asked at any time.
 fn ask(question: unsafe extern "C" fn(*mut c_int) -> c_int) -> c_int {
     let mut answer = 0;
@@ -36,7 +39,6 @@ fn ask(question: unsafe extern "C" fn(*mut c_int) -> c_int) -> c_int {
 
 /// Runs MPI calls, if MPI allows that now and on this thread.
 pub(super) fn call<R>(calls: impl FnOnce() -> R) -> Result<R> {
-    static ONE_THREAD: Mutex<()> = Mutex::new(());
     let _inside = ONE_THREAD.lock();
     if ask(ffi::MPI_Finalized) != 0 {
         return Err(Error::invalid("MPI has been finalized"));
@@ -96,6 +98,10 @@ fn finish_at_exit() {
 /// be waiting for it, and it ends the job.
 fn finish(status: c_int) {
     let (Some(last), start) = (LAST.get(), Instant::now()) else { return };
+    if ONE_THREAD.try_lock_for(PATIENCE).is_none() {
+        // The exit comes from inside MPI, or beside a call. The launcher ends the other ranks.
+        return;
+    }
     // SAFETY: the communicator is live, and the pointers are to locals.
     let _ = call(|| unsafe {
         let (mut request, mut is_done) = (ffi::RSMPI_REQUEST_NULL, 0);

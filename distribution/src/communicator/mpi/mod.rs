@@ -10,9 +10,9 @@ use std::ptr::with_exposed_provenance_mut;
 use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Op, MPI_Request};
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
-use relama_interface::Result;
 use relama_interface::backend::Event;
 use relama_interface::ranks::{Message, Partial};
+use relama_interface::{Error, Result};
 use smallvec::SmallVec;
 
 use super::Communicator;
@@ -29,7 +29,13 @@ unsafe impl Send for Mpi {}
 unsafe impl Sync for Mpi {}
 
 pub(super) fn adopt(theirs: MPI_Comm) -> Result<Communicator> {
+    let mut is_inter = 0;
     // SAFETY: the communicator is a live one, and the pointer is to a local.
+    call(|| unsafe { ffi::MPI_Comm_test_inter(theirs, &mut is_inter) })?;
+    if is_inter != 0 {
+        return Err(Error::invalid("this is an intercommunicator; merge its two groups first"));
+    }
+    // SAFETY: as above.
     let link = Mpi::new(|new| unsafe { ffi::MPI_Comm_dup(theirs, new) })?;
     let communicator = Communicator::from_link(Box::new(link))?;
     if communicator.size() > 1 {

@@ -26,7 +26,7 @@ impl<T: Scalar> Factors<T> {
         let (rows, leading) = (a.rows(), a.rows().next_multiple_of(8) | 8);
         let mut array = LatticeArray::zeros(leading * rows, context)?;
         let block = Block::new(
-            array.write(context)?.address(),
+            array.write(context)?.address()?,
             Dimensions::with_leading(rows, rows, leading)?,
         );
         let mut swaps = vec![0; rows];

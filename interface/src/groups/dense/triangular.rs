@@ -72,7 +72,7 @@ pub(super) unsafe fn solve<T: Scalar>(
 /// The block is square, and holds `T`s on `context`.
 pub(super) unsafe fn check_diagonal<T: Scalar>(context: &Context, a: Block) -> Result<()> {
     let mut diagonal = LatticeArray::<T>::zeros(a.rows(), context)?;
-    let row = Block::new(diagonal.write(context)?.address(), Dimensions::packed(1, a.rows()));
+    let row = Block::new(diagonal.write(context)?.address()?, Dimensions::packed(1, a.rows()));
     // SAFETY: the caller's promise, and the array has an element for each row.
     unsafe { assign(context, T::one(), Block::new(a.address, a.dimensions.diagonal()), row)? };
     diagonal

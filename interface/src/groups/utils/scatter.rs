@@ -88,7 +88,7 @@ unsafe fn on_device<T: Element>(
         len = len.div_ceil(PIECE);
         carried.push((LatticeArray::zeros(len, context)?, LatticeArray::zeros(len, context)?));
     }
-    let target = y.write(context)?.address();
+    let target = y.write(context)?.address()?;
     let (mut targets, mut sources, mut x) = (targets, sources, x);
     for (next_targets, next) in &carried {
         let arrays = [

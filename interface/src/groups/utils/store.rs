@@ -93,7 +93,7 @@ pub(in crate::groups) unsafe fn store<T: Element>(
         Targets::Section(section) => (section, None),
         Targets::List(list) => (Section::leading(from.len), Some(list.read(context)?)),
     };
-    let y = y.array_mut().write(context)?.address();
+    let y = y.array_mut().write(context)?.address()?;
     if !context.is_host() {
         let arrays = [list.as_ref().map_or(x.address(), ReadAccess::address), x.address(), y];
         let (steps, is_listed) = ([from.step as usize, to.step as usize], list.is_some().into());

@@ -25,19 +25,21 @@ impl<T: Scalar, P: Packing> Factors<T> for In<T, P> {
     }
 }
 
-/// rᴴr, rᴴz and pᴴq of this iteration, and the rᴴr at which the method has converged.
-type Step<R> = (Uniform<R>, Uniform<R>, Uniform<R>, Param<R>);
+/// rᴴr, rᴴz and pᴴq of this iteration, the rᴴr at which the method has converged, and the sign
+/// that α must have, or 0.
+type Step<R> = (Uniform<R>, Uniform<R>, Uniform<R>, Param<R>, Param<R>);
 
 /// α, and whether the step is taken: not after convergence or a breakdown.
 #[inline(always)]
 fn step_length<R: Real, L: Lanes>(
     s: &Site<L>,
-    (rr, rz, pq, threshold): &Step<R>,
+    (rr, rz, pq, threshold, sign): &Step<R>,
 ) -> (Value<R, L>, Mask<L>) {
     let alpha = s.get(rz) / s.get(pq);
     let is_normal = alpha.abs().greater_or_equal(Value::constant(R::min_positive_value()))
         & alpha.abs().less_or_equal(Value::constant(Float::max_value()));
-    (alpha, is_normal & s.get(rr).greater(s.get(threshold)))
+    let is_definite = (alpha * s.get(sign)).greater_or_equal(Value::zero());
+    (alpha, is_normal & is_definite & s.get(rr).greater(s.get(threshold)))
 }
 
 #[derive(Clone, PartialEq, Eq)]

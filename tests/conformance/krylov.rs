@@ -1,0 +1,143 @@
+//! MINRES, BiCGStab and GMRES.
+
+use relama::method::{self, Method};
+use relama::prelude::*;
+use relama::{Result, Solver, Status};
+
+use crate::cg::{diagonal, failure, hermitian, product, tridiagonal, true_residual};
+use crate::harness::{assert_refused, on_every_context, world};
+use crate::reference::*;
+
+fn check_solves<T: Scalar>(
+    method: impl Method + Copy,
+    a: &SparseMatrix<T>,
+    most: usize,
+) -> Result<()> {
+    let b = Vector::from_slice(&random::<T>(a.rows() as usize, 3), world(), a.context())?;
+    let tolerance = 1000.0 * epsilon::<T>();
+    let magnitudes = Vec::from_iter((0..a.rows()).map(|i| T::from_f64(1.0 + (i % 3) as f64 / 8.0)));
+    let scaling = Jacobi::from_diagonal(Vector::from_slice(&magnitudes, world(), a.context())?)?;
+    for solver in [Solver::with_method(method), Solver::with_method(method).preconditioner(scaling)]
+    {
+        let mut x = b.zeros_like()?;
+        let report = solver.tolerance(tolerance).solve(a, &b, &mut x)?;
+        assert!(
+            report.iterations <= most && true_residual(a, &b, &x)? <= 1.01 * tolerance,
+            "{report}"
+        );
+    }
+    Ok(())
+}
+
+fn check_scalar<T: Scalar>(context: &Context) -> Result<()> {
+    let entry = |re, im| T::narrow(C64::new(re, im));
+    let row = |i: u64| {
+        [
+            (i, i, entry(4.0, 1.0)),
+            (i, (i + 1) % 200, entry(-1.5, 0.5)),
+            ((i + 1) % 200, i, entry(-0.5, 0.2)),
+        ]
+    };
+    let general = SparseMatrix::from_triplets(
+        [200; 2],
+        &Vec::from_iter((0..200).flat_map(row)),
+        world(),
+        context,
+    )?;
+    check_solves(method::BiCgStab, &general, 35)?;
+    check_solves(method::Gmres::default(), &general, 60)?;
+    check_solves(method::Gmres { restart: 4, is_flexible: true }, &general, 60)?;
+
+    let mut indefinite = hermitian::<T>(200, context)?;
+    indefinite.update_values(|row, column, value| {
+        *value = if row == column && row % 2 == 0 { -*value } else { *value };
+    })?;
+    check_solves(method::Minres, &indefinite, 120)
+}
+
+#[test]
+fn each_method_solves_its_kind_of_system() {
+    on_every_context(|context| check_scalar::<f32>(context).and(check_scalar::<C64>(context)));
+}
+
+#[test]
+fn gmres_and_minres_give_the_least_residual() {
+    on_every_context(|context| {
+        let a = hermitian::<C64>(50, context)?;
+        let values = random::<C64>(50, 4);
+        let b = Vector::from_slice(&values, world(), context)?;
+        let (mut x, mut y) = (b.zeros_like()?, b.zeros_like()?);
+        let reports = [
+            failure(Gmres::new().max_iterations(3).solve(&a, &b, &mut x)),
+            failure(Minres::new().max_iterations(3).solve(&a, &b, &mut y)),
+        ];
+        for (report, x) in reports.into_iter().zip([x, y]) {
+            assert_eq!((report.status, report.iterations), (Status::LimitReached, 3));
+            // The residual is orthogonal to A·b, A²·b and A³·b.
+            let (ax, mut power) = (product(&a, &x.to_vec()?)?, values.clone());
+            for k in 1..=3 {
+                power = product(&a, &power)?;
+                let overlap: C64 = (0..50).map(|i| power[i].conj() * (values[i] - ax[i])).sum();
+                assert!(overlap.norm() < 1e-12 * 20_f64.powi(k), "{overlap}");
+            }
+        }
+        Ok(())
+    });
+}
+
+fn check_edges(method: impl Method + Copy, context: &Context) -> Result<()> {
+    let (solver, ones) =
+        (Solver::with_method(method), Vector::from_slice(&[1.0; 2], world(), context)?);
+    let mut x = ones.zeros_like()?;
+    assert_eq!(solver.solve(&diagonal(&[1.0; 2], context)?, &ones, &mut x)?.iterations, 1);
+    assert_close(&x.to_vec()?, [C64::ONE; 2], 4.0);
+    for (entries, status) in [([1.0, 0.0], Status::Breakdown), ([1.0, f64::NAN], Status::NotFinite)]
+    {
+        x.fill(0.0)?;
+        let report = failure(solver.solve(&diagonal(&entries, context)?, &ones, &mut x));
+        assert!(report.status == status && x.norm_max()?.is_finite(), "{report}");
+    }
+    Ok(())
+}
+
+#[test]
+fn the_identity_takes_one_iteration_and_failures_are_named() {
+    on_every_context(|context| {
+        check_edges(method::Minres, context)?;
+        check_edges(method::BiCgStab, context)?;
+        check_edges(method::Gmres::default(), context)
+    });
+}
+
+#[test]
+fn gmres_meets_the_hard_cases() {
+    on_every_context(|context| {
+        let vector = |values: &[f64]| Vector::from_slice(values, world(), context);
+        let (ones, mut x) = (vector(&[1.0; 2])?, vector(&[0.0; 2])?);
+        let lopsided = Gmres::new().preconditioner(diagonal(&[1.0, 1e-12], context)?);
+        lopsided.solve(&diagonal(&[1.0; 2], context)?, &ones, &mut x)?;
+        assert!(x.to_vec()?.iter().all(|x| (x - 1.0).abs() < 2e-8));
+
+        let swap =
+            SparseMatrix::from_triplets([2, 2], &[(0, 1, 1.0), (1, 0, 1.0)], world(), context)?;
+        x.fill(0.0)?;
+        Gmres::new().solve(&swap, &vector(&[1.0, 2.0])?, &mut x)?;
+        assert_close(&x.to_vec()?, widen(&[2.0, 1.0]), 16.0);
+
+        let restarted =
+            |restart| Solver::with_method(method::Gmres { restart, is_flexible: false });
+        x.fill(0.0)?;
+        let report = failure(restarted(1).solve(&swap, &vector(&[1.0, 0.0])?, &mut x));
+        assert_eq!(report.status, Status::Stagnated);
+        assert_refused(restarted(0).solve(&swap, &ones, &mut x), &["restart"]);
+
+        let (a, b) = (tridiagonal(100, context)?, vector(&[1.0; 100])?);
+        let mut x = b.zeros_like()?;
+        let report = failure(restarted(2).max_iterations(3).solve(&a, &b, &mut x));
+        assert_eq!((report.status, report.iterations), (Status::LimitReached, 3));
+        assert!(
+            (report.residual - true_residual(&a, &b, &x)?).abs() < 1e-14 && report.residual < 0.98
+        );
+        Ok(())
+    });
+}
