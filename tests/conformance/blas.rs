@@ -234,3 +234,19 @@ fn a_refused_call_changes_nothing() {
         Ok(())
     });
 }
+
+#[test]
+fn blocks_that_run_at_once_keep_their_totals_apart() {
+    on_every_context(|context| {
+        let amax = context.interface().blas1.amax::<f64>();
+        for place in (0..40_000).step_by(997) {
+            let mut values = vec![1.0; 40_000];
+            values[place] = 4.0;
+            let x = LatticeArray::from_vec(values, context)?;
+            for _ in 0..25 {
+                assert_eq!(amax.call(&amax.read(&x)?)?, 4.0, "at {place}");
+            }
+        }
+        Ok(())
+    });
+}

@@ -23,7 +23,8 @@ const OPENCL_C: Dialect = Dialect {
     preamble: include_str!("preamble.cl"),
     long: "long",
     kernel: "__kernel __attribute__((reqd_work_group_size(threads, 1, 1))) void",
-    function: "static inline",
+    // Where a function that is not inlined names a local array, PoCL 3 gives all work-groups one copy.
+    function: "static inline __attribute__((always_inline))",
     global: "__global",
     local: "__local",
     shared: "__local type name[count]",
