@@ -79,7 +79,7 @@ pub(super) fn run(
     let streams = len.saturating_mul(graph.summary.bytes) > (4 << 20) * backend.threads().max(12);
 
     let mut slots = SmallVec::<[Slot; 12]>::new();
-    let (mut results, mut scratch) = (0, 0);
+    let (mut results, mut scratch, mut awaited) = (0, 0, SmallVec::<[_; 12]>::new());
     for entry in &bindings.entries {
         let mut slot = Slot::at(match entry.data {
             Data::Sites(array) | Data::Around(array, ..) | Data::Table(array, _) => {
@@ -108,11 +108,16 @@ pub(super) fn run(
                 (slot.detail, slot.local) =
                     (std::ptr::from_ref(table).expose_provenance(), scratch);
                 scratch += table.scratch_bytes(entry.signature);
+                awaited.extend(wait.is_some().then(|| map.clone()));
             }
             (_, &Data::Table(_, last)) => slot.detail = last,
             _ => {}
         }
         slots.push(slot);
+    }
+    let mut tables = SmallVec::<[_; 12]>::new();
+    for map in &awaited {
+        tables.push(map.step_table(kernel.lanes(isa))?);
     }
     bindings.commit(context);
 
@@ -136,7 +141,12 @@ pub(super) fn run(
     with_words(passes * rounds * results, |partials| {
         let partials_address = partials.as_mut_ptr().expose_provenance();
         in_passes(wait, |pass| {
-            let run_chunk = |chunk: usize, slots: &[Slot], sites: Range<usize>| {
+            let run_chunk = |chunk: usize, slots: &[Slot], mut sites: Range<usize>| {
+                if pass == Pass::Boundary {
+                    let parts = tables.iter().filter_map(|table| table.boundary_in(&sites));
+                    let span = parts.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
+                    sites = span.unwrap_or(sites.start..sites.start);
+                }
                 with_words(scratch / 8, |scratch| {
                     let partials = partials_address
                         + 8 * results * (chunk + if pass == Pass::Boundary { rounds } else { 0 });

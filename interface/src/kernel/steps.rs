@@ -1,5 +1,6 @@
 //! A neighbour map as the host reads it: a step of several sites at a time.
 
+use std::ops::Range;
 use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
 
 use rustc_hash::FxHashMap;
@@ -31,6 +32,8 @@ pub struct StepTable {
     /// For each step, 4 times the number of its pattern, plus 2 if it reads the halo and 1 if any
     /// point is gathered.
     steps: Vec<u32>,
+    /// The first sites of the steps that read the halo, rising.
+    boundary: Vec<u32>,
     /// For each pattern and point.
     sources: Vec<Source>,
     /// Beside `sources`: the site that each lane reads, counted from the step's first.
@@ -46,6 +49,7 @@ impl StepTable {
             lanes,
             points,
             steps: Vec::new(),
+            boundary: Vec::new(),
             sources: Vec::new(),
             distances: Vec::new(),
         };
@@ -79,6 +83,7 @@ impl StepTable {
                 4 * (first / points) as u32 + 2 * u32::from(reads_halo) + u32::from(is_gathered)
             });
             table.steps.push(word);
+            table.boundary.extend(reads_halo.then_some((step * lanes) as u32));
         }
         Ok(table)
     }
@@ -86,6 +91,13 @@ impl StepTable {
     #[inline(always)]
     pub fn reads_halo(&self, step: usize) -> bool {
         self.steps[step] & 2 != 0
+    }
+
+    /// The shortest part of `sites` that has all their steps that read the halo, if any do.
+    pub(super) fn boundary_in(&self, sites: &Range<usize>) -> Option<Range<usize>> {
+        let position = |site| self.boundary.partition_point(|&first| (first as usize) < site);
+        let inside = &self.boundary[position(sites.start)..position(sites.end)];
+        Some(*inside.first()? as usize..sites.end.min(*inside.last()? as usize + self.lanes))
     }
 
     /// The sources of one step, and whether any must be gathered.
