@@ -45,8 +45,7 @@ fn compare(name: &str, a: &SparseMatrix<f64>, jacobi: bool, iterations: usize) -
     println!("  {name:24} {:9.1} µs an iteration", time * 1e6);
 
     let csr = a.local_block();
-    let (offsets, columns, values) =
-        (csr.offsets().as_slice()?, csr.indexes().as_slice()?, csr.values().as_slice()?);
+    let (offsets, columns, values) = csr.as_slices()?;
     let system = System { offsets, columns, values, rhs: b.local()? };
     let runs = if context.is_host() {
         relama_peers::petsc::cg(&system, jacobi, iterations, host_threads()?)

@@ -4,8 +4,7 @@ use super::view::check_whole;
 use super::{DenseMatrix, DenseView};
 use crate::groups::{Dimensions, Op};
 use crate::{
-    Complex, Context, Distribution, Error, LatticeArray, Operator, Primitive, Result, Scalar,
-    Vector,
+    Complex, Context, Distribution, Error, LatticeArray, Operator, Result, Scalar, Vector,
 };
 
 /// The factors P·A = L·U of a square matrix. As an [`Operator`] it is A⁻¹.
@@ -111,7 +110,7 @@ impl<T: Scalar> Lu<T> {
         // Each factor is finite, so a part that is 0 stays so.
         let exponent = exponent.clamp(-2000, 2000);
         let product = product * 2_f64.powi(exponent / 2) * 2_f64.powi(exponent - exponent / 2);
-        Ok(T::from_parts(product.re.cast(), product.im.cast()))
+        Ok(T::narrow(product))
     }
 }
 

@@ -15,11 +15,7 @@ pub(super) struct Block<'a, T> {
 
 impl<'a, T: Scalar> Block<'a, T> {
     fn of(csr: &'a Csr<T>) -> Result<Self> {
-        Ok(Self {
-            offsets: csr.offsets().as_slice()?,
-            indexes: csr.indexes().as_slice()?,
-            values: csr.values().as_slice()?,
-        })
+        csr.as_slices().map(|(offsets, indexes, values)| Self { offsets, indexes, values })
     }
 
     pub fn entries(&self, row: usize) -> Range<usize> {

@@ -26,8 +26,7 @@ impl<'a, T: Scalar> Couplings<'a, T> {
     fn new(a: &'a SparseMatrix<T>, scales: Vec<f64>) -> Result<Self> {
         let len = a.row_distribution().local_len();
         let block = |(block, first): (&'a Csr<T>, usize)| {
-            let (offsets, indexes) = (block.offsets().as_slice()?, block.indexes().as_slice()?);
-            Ok((offsets, indexes, block.values().as_slice()?, first))
+            block.as_slices().map(|(offsets, indexes, values)| (offsets, indexes, values, first))
         };
         let blocks = [(a.local_block(), 0)]
             .into_iter()

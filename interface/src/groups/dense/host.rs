@@ -6,7 +6,7 @@ use faer::traits::ComplexField;
 use faer::{Accum, Conj, MatMut, MatRef, Par};
 
 use super::{Block, Triangle};
-use crate::{Complex, Primitive, Scalar};
+use crate::{Complex, Scalar};
 
 /// Work on blocks, for a scalar that faer knows.
 pub(super) trait Call: Sized {
@@ -42,7 +42,7 @@ pub(super) struct Matmul {
 impl Call for Matmul {
     unsafe fn with<F: Scalar + ComplexField>(self) {
         let Self { alpha, blocks: [a, b, c], adds } = self;
-        let alpha = F::from_parts(alpha.re.cast(), alpha.im.cast());
+        let alpha = F::narrow(alpha);
         let accumulation = if adds { Accum::Add } else { Accum::Replace };
         // SAFETY: the caller's promise.
         let ((a, conj_a), (b, conj_b), c) =

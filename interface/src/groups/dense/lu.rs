@@ -94,7 +94,7 @@ fn eliminate_column<T: Scalar>(column: &mut [T]) -> usize {
     }
     column.swap(0, place);
     let reciprocal = (column[0].widen() / largest).inv() / largest;
-    let reciprocal = T::from_parts(reciprocal.re.cast(), reciprocal.im.cast());
+    let reciprocal = T::narrow(reciprocal);
     column[1..].iter_mut().for_each(|entry| *entry *= reciprocal);
     place
 }

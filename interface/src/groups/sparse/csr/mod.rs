@@ -136,6 +136,11 @@ impl<T: Scalar> Csr<T> {
         &self.values
     }
 
+    /// The offsets, the indexes and the values, on the host.
+    pub fn as_slices(&self) -> Result<(&[u32], &[u32], &[T])> {
+        Ok((self.offsets.as_slice()?, self.indexes.as_slice()?, self.values.as_slice()?))
+    }
+
     /// Changes each value on the host, given its row and column.
     pub fn update_values(&mut self, mut change: impl FnMut(usize, usize, &mut T)) -> Result<()> {
         let (indexes, values) = (self.indexes.as_slice()?, self.values.as_mut_slice()?);

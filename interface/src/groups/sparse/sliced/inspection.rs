@@ -46,8 +46,7 @@ pub(super) fn is_same<T: Scalar>(a: &T, b: &T) -> bool {
 }
 
 pub(super) fn inspect<T: Scalar>(matrix: &Csr<T>) -> Result<Vec<Block<T>>> {
-    let (offsets, indexes, values) =
-        (matrix.offsets().as_slice()?, matrix.indexes().as_slice()?, matrix.values().as_slice()?);
+    let (offsets, indexes, values) = matrix.as_slices()?;
     let new_block =
         || Block { slices: Vec::new(), diagonals: Vec::new(), values: Vec::new(), entries: 0 };
     let mut blocks: Vec<_> = std::iter::repeat_with(new_block)
