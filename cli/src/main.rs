@@ -1,6 +1,7 @@
 //! The `relama` command.
 
 mod devices;
+mod inputs;
 mod methods;
 mod progress;
 mod solve;

@@ -1,37 +1,22 @@
 //! `relama solve`.
 
 use std::fmt::Write;
-use std::path::PathBuf;
 use std::time::Instant;
 
-use clap::{ArgGroup, Args, ValueEnum};
-use relama::io::matrix_market::Reader;
+use clap::{Args, ValueEnum};
 use relama::prelude::*;
 use relama::{Error, Result, Status};
 use serde_json::json;
 
 use crate::Outcome;
+use crate::inputs::{Files, Inputs};
 use crate::methods::{Job, Method, Preconditioner};
 use crate::progress::ProgressLine;
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("matrix").required(true))]
 pub struct Arguments {
-    /// The matrix A, a Matrix Market file
-    #[arg(group = "matrix")]
-    file: Option<PathBuf>,
-
-    /// Use the 7-point Poisson matrix of an N × N × N grid with Dirichlet borders
-    #[arg(long, value_name = "N", group = "matrix")]
-    poisson: Option<usize>,
-
-    /// The right-hand side b, a Matrix Market file [default: all ones]
-    #[arg(long, value_name = "FILE")]
-    rhs: Option<PathBuf>,
-
-    /// Write x to this Matrix Market file, if the solve converges
-    #[arg(long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    files: Files,
 
     /// The method
     #[arg(long, value_enum, default_value = "cg")]
@@ -68,82 +53,15 @@ fn name(choice: impl ValueEnum) -> String {
 const UNSUITED: &str =
     "the matrix is not symmetric (or Hermitian), which cg and minres need; try --solver gmres";
 
-/// The opened input files, of which only the headers have been read.
-struct Inputs {
-    matrix: Option<Reader>,
-    rhs: Option<Reader>,
-}
-
 pub fn run(arguments: &Arguments, as_json: bool, world: &Communicator) -> Result<Outcome> {
-    let (inputs, context) = world.agree(open(arguments, as_json, world))?;
-    let is_complex = inputs.matrix.iter().chain(&inputs.rhs).any(Reader::is_complex);
-    if world.max(u32::from(is_complex))? == 1 {
+    let inputs = Inputs::open(&arguments.files, as_json, world)?;
+    let context = arguments.context.as_deref().map_or_else(Context::best, Context::named);
+    let context = world.agree(context)?;
+    if inputs.is_complex() {
         solve::<Complex<f64>>(arguments, inputs, world, &context)
     } else {
         solve::<f64>(arguments, inputs, world, &context)
     }
-}
-
-/// All that can be refused before the work starts.
-fn open(arguments: &Arguments, as_json: bool, world: &Communicator) -> Result<(Inputs, Context)> {
-    let open = |path: &Option<PathBuf>| path.as_ref().map(Reader::open).transpose();
-    let inputs = Inputs { matrix: open(&arguments.file)?, rhs: open(&arguments.rhs)? };
-    if let Some(matrix) = inputs.matrix.as_ref().filter(|matrix| matrix.rows() != matrix.columns())
-    {
-        return Err(Error::shape(
-            "a square matrix",
-            format_args!("{} × {}", matrix.rows(), matrix.columns()),
-        ));
-    }
-    if let Some(output) = arguments.output.as_ref().filter(|_| world.rank() == 0) {
-        let place = |path: &PathBuf| path.canonicalize().ok().filter(|path| path.is_file());
-        let mut inputs = arguments.file.iter().chain(&arguments.rhs).filter_map(place);
-        if place(output).is_some_and(|output| inputs.any(|input| input == output)) {
-            let name = output.display();
-            return Err(Error::invalid(format_args!("--output would replace the input {name}")));
-        } else if as_json && output.as_os_str() == "/dev/stdout" {
-            return Err(Error::invalid("with --json, standard output has the report alone"));
-        }
-        relama::io::check_writable(output)?;
-    }
-    Ok((inputs, arguments.context.as_deref().map_or_else(Context::best, Context::named)?))
-}
-
-/// A and b, on the host.
-fn load<T: Scalar>(
-    arguments: &Arguments,
-    inputs: Inputs,
-    world: &Communicator,
-    host: &Context,
-) -> Result<(SparseMatrix<T>, Vector<T>)> {
-    let a = match inputs.matrix {
-        Some(reader) => SparseMatrix::<T>::from_matrix_market(reader, world, host)?,
-        None => SparseMatrix::poisson([arguments.poisson.unwrap_or_default(); 3], world, host)?,
-    };
-    let bad = world.agree(a.triplets())?.find(|(.., value)| !value.widen().is_finite());
-    world.agree(bad.map_or(Ok(()), |(row, column, value)| {
-        Err(Error::invalid(format_args!(
-            "the matrix has {value} in row {}, column {}",
-            row + 1,
-            column + 1
-        )))
-    }))?;
-    let b = match inputs.rhs {
-        None => Vector::filled(a.row_distribution(), T::one(), host)?,
-        Some(reader)
-            if [[a.rows(), 1], [1, a.rows()]].contains(&[reader.rows(), reader.columns()]) =>
-        {
-            Vector::from_matrix_market(reader, world, host)?
-        }
-        Some(reader) => {
-            let expected = format!("a right-hand side of length {}", a.rows());
-            return Err(Error::shape(
-                expected,
-                format_args!("{} × {}", reader.rows(), reader.columns()),
-            ));
-        }
-    };
-    Ok((a, b))
 }
 
 fn solve<T: Scalar>(
@@ -154,10 +72,11 @@ fn solve<T: Scalar>(
 ) -> Result<Outcome> {
     let mut line = ProgressLine::start(world.rank() == 0);
     line.stage("loading the system");
-    let (mut a, mut b) = load::<T>(arguments, inputs, world, context.host_context())?;
+    let (mut a, mut b) = inputs.load::<T>(&arguments.files, world, context.host_context())?;
 
-    let is_unsuited =
-        arguments.solver.needs_symmetry() && arguments.file.is_some() && !a.is_hermitian(1e-10)?;
+    let is_unsuited = arguments.solver.needs_symmetry()
+        && arguments.files.file.is_some()
+        && !a.is_hermitian(1e-10)?;
     if is_unsuited && world.rank() == 0 {
         tracing::warn!("{UNSUITED}");
     }
@@ -183,7 +102,7 @@ fn solve<T: Scalar>(
     let solve_seconds = world.max(start.elapsed().as_secs_f64())?;
 
     let is_success = report.status == Status::Converged;
-    let output = arguments.output.as_ref().filter(|_| is_success);
+    let output = arguments.files.output.as_ref().filter(|_| is_success);
     if let Some(path) = output {
         line.stage(format!("writing {}", path.display()));
         x.write(path)?;
@@ -202,7 +121,7 @@ fn solve<T: Scalar>(
     if let Some(advice) = advice {
         let _ = write!(text, "\ncause    {advice}");
     }
-    if let Some(path) = &arguments.output {
+    if let Some(path) = &arguments.files.output {
         let _ = write!(
             text,
             "\noutput   {}{}",
