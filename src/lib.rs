@@ -20,6 +20,7 @@
 //! | compute with [`Vector`]s and [`Field`]s | [`expression`] |
 //! | write a kernel by hand | [`kernel`], [`Value`] |
 //! | solve a system | [`Solver`], [`Amg`], [`Operator`], [`SparseMatrix`], [`StencilOperator`] |
+//! | do lattice field theory | [`gauge`] |
 //! | multiply and factorise dense matrices | [`DenseMatrix`] |
 //! | work on one rank's arrays, as in LAMA | [`LatticeArray`], [`Interface`] |
 //! | add a kind of context | [`backend`] |
@@ -30,6 +31,7 @@ pub mod cust;
 mod dense;
 mod distributed;
 pub mod expression;
+pub mod gauge;
 #[cfg(any(feature = "faer", feature = "ndarray"))]
 pub mod interop;
 mod matrix;
@@ -41,6 +43,7 @@ pub mod timers;
 pub use contexts::{Contexts, Device, devices};
 pub use dense::{DenseMatrix, DenseView, Lu};
 pub use distributed::{Distributed, Field, FieldSites, FieldSitesMut, Stencilled, Vector};
+pub use gauge::GaugeField;
 pub use matrix::SparseMatrix;
 pub use operator::{Diagonal, Operator};
 pub use relama_cuda::{Cuda, CudaOptions, Nvrtc};
@@ -74,9 +77,9 @@ pub mod prelude {
     pub use crate::kernel::{Around, In, InOut, Max, Min, Out, Param, Sum, Table, Uniform};
     pub use crate::{
         Amg, BiCgStab, Border, Cg, Communicator, Complex, Context, Contexts, DenseMatrix,
-        DeviceScalars, Distribution, Field, Geometry, Gmres, Ilu, Jacobi, Kernel, Lanes, Lattice,
-        LatticeArray, LatticeStencil, Matrix, Minres, Operator, Real, Scalar, Site, SiteVector,
-        SparseMatrix, StencilOperator, T, Tensor, Value, Vector, X, Y, Z,
+        DeviceScalars, Distribution, Field, GaugeField, Geometry, Gmres, Ilu, Jacobi, Kernel,
+        Lanes, Lattice, LatticeArray, LatticeStencil, Matrix, Minres, Operator, Real, Scalar, Site,
+        SiteVector, SparseMatrix, StencilOperator, T, Tensor, Value, Vector, X, Y, Z,
     };
 }
 

@@ -42,6 +42,11 @@ impl<S: Tensor, const D: usize> Field<S, D> {
         &self.geometry
     }
 
+    /// The same field with periodic borders.
+    pub fn into_periodic(self) -> Self {
+        Self { geometry: self.geometry.periodic(), ..self }
+    }
+
     /// The tensor at one site, on every rank. To read many, take [`sites`](Self::sites) once, or
     /// [`get_box`](Self::get_box).
     pub fn get(&self, coordinates: [usize; D]) -> Result<S> {

@@ -127,6 +127,11 @@ impl<const D: usize> Lattice<D> {
         Ok(lattice)
     }
 
+    /// The same sites with periodic borders.
+    pub fn periodic(&self) -> Self {
+        Self { inner: self.inner.clone(), borders: [Border::Periodic; D] }
+    }
+
     /// Fails if a field of `T` cannot have these borders.
     pub fn check_borders<T: Element>(&self) -> Result<()> {
         if T::COMPONENTS == 1 && self.borders.iter().any(|border| border.factor(1).im != 0.0) {

@@ -191,9 +191,14 @@ impl Operations for Tracer {
 
     unsafe fn find_neighbours<S: Tensor>(_: &Neighbours, _: usize) {}
 
-    unsafe fn neighbour<S: Tensor>(neighbours: &Neighbours, point: usize) -> Value<S, Self> {
-        Value::from_parts(|index| {
-            let component = Component { argument: neighbours.slot.address, index };
+    unsafe fn neighbour<S: Tensor>(
+        neighbours: &Neighbours,
+        point: usize,
+        first: usize,
+        _: usize,
+    ) -> Value<S, Self> {
+        Value::from_parts(|c| {
+            let component = Component { argument: neighbours.slot.address, index: first + c };
             number::<S::Primitive>(Operation::Neighbour { component, point })
         })
     }

@@ -16,6 +16,8 @@ pub struct Bindings<'a> {
     pub(super) entries: SmallVec<[Entry<'a>; 12]>,
     /// The bytes of the plain values.
     pub(super) values: SmallVec<[u8; 64]>,
+    /// Whether each optional parameter has an argument.
+    pub(super) given: SmallVec<[bool; 16]>,
     pub(super) has_halo: bool,
     pub(super) domain: Option<Domain>,
     pub(super) home: Option<(&'a Context, &'a dyn Space)>,

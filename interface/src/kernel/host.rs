@@ -152,6 +152,7 @@ pub(super) fn run(
                         + 8 * results * (chunk + if pass == Pass::Boundary { rounds } else { 0 });
                     let binder = Binder {
                         slots,
+                        given: &bindings.given,
                         partials,
                         scratch: scratch.as_mut_ptr().expose_provenance(),
                     };

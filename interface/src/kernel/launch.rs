@@ -20,8 +20,8 @@ use crate::{Context, Error, Isa, Lanes, Result};
 pub(super) trait Erased: Sync {
     fn name(&self) -> &'static str;
     fn kind(&self) -> TypeId;
-    fn is_key(&self, key: &dyn Any) -> bool;
-    fn trace(&self) -> (Box<dyn Any + Send + Sync>, Graph);
+    fn is_key(&self, key: &dyn Any, given: &[bool]) -> bool;
+    fn trace(&self, given: &[bool]) -> (Box<dyn Any + Send + Sync>, Graph);
     fn lanes(&self, isa: Isa) -> usize;
     /// # Safety
     /// The chunk's slots are for arguments with this kernel's signatures, and cover its sites.
@@ -39,16 +39,17 @@ impl<T: 'static, K: Kernel<T>> Erased for Typed<'_, K, T> {
         TypeId::of::<(K, T)>()
     }
 
-    fn is_key(&self, key: &dyn Any) -> bool {
-        key.downcast_ref() == Some(self.0)
+    fn is_key(&self, key: &dyn Any, given: &[bool]) -> bool {
+        key.downcast_ref::<(K, Vec<bool>)>()
+            .is_some_and(|(kernel, known)| kernel == self.0 && known.iter().eq(given))
     }
 
-    fn trace(&self) -> (Box<dyn Any + Send + Sync>, Graph) {
+    fn trace(&self, given: &[bool]) -> (Box<dyn Any + Send + Sync>, Graph) {
+        let binder = || Binder { given, ..Binder::default() };
         // SAFETY: the tracer touches no memory of any argument.
-        let trace = || unsafe {
-            drive::<T, K, Tracer>(self.0, Binder::default(), 0..1, Pass::All, |_| Bits::MAX)
-        };
-        (Box::new(self.0.clone()), record(self.name(), &trace))
+        let trace =
+            || unsafe { drive::<T, K, Tracer>(self.0, binder(), 0..1, Pass::All, |_| Bits::MAX) };
+        (Box::new((self.0.clone(), given.to_vec())), record(self.name(), &trace))
     }
 
     fn lanes(&self, isa: Isa) -> usize {
@@ -144,8 +145,8 @@ fn run(
     let prepared = context.kernels().get_or_make(
         context,
         kernel.kind(),
-        |key| kernel.is_key(key),
-        || kernel.trace(),
+        |key| kernel.is_key(key, &bindings.given),
+        || kernel.trace(&bindings.given),
     );
     let graph = &prepared.recipe;
     check(graph, bindings).map_err(|cause| refuse(kernel, cause))?;

@@ -13,7 +13,8 @@
 //! | [`Uniform<T>`] | a [`DeviceScalar`](crate::DeviceScalar) | [`Site::get`] |
 //! | [`Sum<S>`], [`Min<P>`], [`Max<P>`] | a plain value by `&mut`, or a device scalar | [`Site::reduce`] |
 //!
-//! Parameters group into tuples of up to eight, which nest.
+//! Parameters group into arrays and into tuples of up to eight, which nest. An `Option` of a
+//! parameter takes an `Option` of its argument, and each choice is compiled by itself.
 
 mod arguments;
 mod bindings;
@@ -24,6 +25,7 @@ mod host;
 mod launch;
 mod neighbours;
 mod parameters;
+mod several;
 mod site;
 mod slots;
 mod steps;

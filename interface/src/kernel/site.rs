@@ -81,7 +81,27 @@ impl<L: Lanes> Site<L> {
         Value::<S, L>::enter(
             #[inline(always)]
             // SAFETY: as in `read`.
-            || unsafe { L::neighbour(&array.neighbours, point) },
+            || unsafe { L::neighbour(&array.neighbours, point, 0, S::COMPONENTS) },
+        )
+    }
+
+    /// One entry of a vector at a point of the stencil, without loading the others.
+    ///
+    /// # Panics
+    /// If `index` is not below `N`, as an array would.
+    #[inline(always)]
+    pub fn neighbour_entry<E: Tensor, const N: usize>(
+        &self,
+        array: &Around<SiteVector<E, N>>,
+        point: usize,
+        index: usize,
+    ) -> Value<E, L> {
+        assert!(index < N, "the vector has no such entry");
+        let (first, components) = (index * E::COMPONENTS, N * E::COMPONENTS);
+        Value::<E, L>::enter(
+            #[inline(always)]
+            // SAFETY: as in `get_entry`.
+            || unsafe { L::neighbour(&array.neighbours, point, first, components) },
         )
     }
 

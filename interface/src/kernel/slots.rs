@@ -73,6 +73,8 @@ impl Slot {
 #[derive(Default)]
 pub struct Binder<'a> {
     pub slots: &'a [Slot],
+    /// Whether each optional parameter has an argument.
+    pub given: &'a [bool],
     /// The address of the chunk's partial results.
     pub partials: usize,
     /// The address of the thread's room for gathered neighbours.

@@ -105,7 +105,13 @@ pub trait Operations: Copy + 'static {
     unsafe fn look_up<S: Tensor>(slot: Slot, index: Self::Register<u64>) -> Value<S, Self>;
     unsafe fn reads_halo(neighbours: &Neighbours, site: usize) -> bool;
     unsafe fn find_neighbours<S: Tensor>(neighbours: &Neighbours, site: usize);
-    unsafe fn neighbour<S: Tensor>(neighbours: &Neighbours, point: usize) -> Value<S, Self>;
+    /// The part that starts at the component `first` of a site with `components`.
+    unsafe fn neighbour<S: Tensor>(
+        neighbours: &Neighbours,
+        point: usize,
+        first: usize,
+        components: usize,
+    ) -> Value<S, Self>;
     fn start_reduction<S: Tensor>(op: Reduction, total: &Accumulator<S>);
     unsafe fn reduce<S: Tensor>(
         op: Reduction,

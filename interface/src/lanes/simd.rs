@@ -241,7 +241,12 @@ impl<R: Registers> Operations for Simd<R> {
     }
 
     #[inline(always)]
-    unsafe fn neighbour<S: Tensor>(neighbours: &Neighbours, point: usize) -> Value<S, Self> {
+    unsafe fn neighbour<S: Tensor>(
+        neighbours: &Neighbours,
+        point: usize,
+        first: usize,
+        components: usize,
+    ) -> Value<S, Self> {
         // SAFETY: the driver has called `find_neighbours` for this step.
         let (source, site) = unsafe { neighbours.source(point) };
         let slot = neighbours.slot;
@@ -249,11 +254,8 @@ impl<R: Registers> Operations for Simd<R> {
         let origin = select_unpredictable(source.gathered, 0, site);
         let place = |k: usize| {
             let address = select_unpredictable(source.in_halo[k], slot.halo, own);
-            Place::whole::<S>(
-                Slot::at(address),
-                origin.wrapping_add_signed(source.steps[k] as isize),
-                false,
-            )
+            let site = origin.wrapping_add_signed(source.steps[k] as isize);
+            Place { slot: Slot::at(address), site, first, components, interleaved: false }
         };
         let (first, second) = (place(0), place(1));
         Value::from_parts(
