@@ -31,11 +31,37 @@ fn fail_in(
     world.agree(step(&a, &x, &mut y).and_then(|()| y.norm())).map(drop)
 }
 
-/// The program has started MPI, and rank 1 fails while the others go on.
+/// The program has started MPI, and rank 1 goes to its end while the others go on to a halo.
 fn fail_in_own_mpi() -> Result<()> {
     let universe = relama::mpi::initialize().expect("nothing else has started MPI");
     let ranks = Communicator::from_mpi(&universe.world())?;
-    ranks.or_end_job(dot_after(|| Err(Error::invalid("rank 1 returns an error"))))
+    let a = SparseMatrix::poisson([9], &ranks, &Context::host()?)?;
+    let x = Vector::filled(a.row_distribution(), 1.0, a.context())?;
+    if ranks.rank() == 1 {
+        return Err(Error::invalid("rank 1 returns an error"));
+    }
+    a.apply(&x, &mut x.zeros_like()?)
+}
+
+/// The same, with a communicator that outlives MPI.
+fn fail_in_own_world() -> Result<()> {
+    let _universe = relama::mpi::initialize().expect("nothing else has started MPI");
+    dot_after(|| Err(Error::invalid("rank 1 returns an error")))
+}
+
+/// Rank 0 leaves long before the others are done with each other, which is no failure.
+fn leave_early() -> Result<()> {
+    let world = Communicator::world()?;
+    // More communicators than MPI can have at once.
+    for _ in 0..70_000 {
+        world.split(0, 0)?;
+    }
+    let part = world.split(u32::from(world.rank() > 0), 0)?;
+    if world.rank() == 1 {
+        std::thread::sleep(std::time::Duration::from_secs(5));
+    }
+    assert_eq!(part.sum(1)?, if world.rank() > 0 { 2 } else { 1 });
+    Ok(())
 }
 
 /// With the launcher's own binding, one rank takes all cores.
@@ -76,7 +102,10 @@ fn rank_main(scenario: &str) -> Result<()> {
         "product" => fail_in(|a, x, y| a.apply(x, y)),
         "axpy" => fail_in(|_, x, y| y.axpy(1.0, x)),
         "statement" => fail_in(|_, x, y| y.assign(x * x)),
+        "success" => dot_after(|| std::process::exit(0)),
         "own" => fail_in_own_mpi(),
+        "own world" => fail_in_own_world(),
+        "early" => leave_early(),
         "threads" => {
             relama::HostOptions::from_environment().map(|host| println!("{}", host.threads))
         }
@@ -96,7 +125,10 @@ fn main() -> Result<ExitCode> {
         ("product", 1, "error on rank 1"),
         ("axpy", 1, "error on rank 1"),
         ("statement", 1, "error on rank 1"),
-        ("own", 1, "returns an error"),
+        ("success", 1, "rank 1 has left"),
+        ("own", 1, "rank 1 has left"),
+        ("own world", 1, "rank 1 has left"),
+        ("early", 0, ""),
         ("adopt", 0, ""),
     ];
     for (scenario, status, words) in scenarios {

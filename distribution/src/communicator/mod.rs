@@ -94,8 +94,7 @@ impl Communicator {
     }
 
     /// The ranks of one of the program's own communicators. relama works on a duplicate, so their
-    /// messages never meet. The program still ends MPI itself, which waits for all ranks, so it
-    /// should pass its outcome through [`or_end_job`](Self::or_end_job) first.
+    /// messages never meet. The program still ends MPI itself.
     #[cfg(feature = "mpi")]
     pub fn from_mpi(communicator: &impl ::mpi::topology::Communicator) -> Result<Self> {
         mpi::adopt(communicator.as_raw())

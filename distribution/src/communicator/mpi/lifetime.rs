@@ -9,7 +9,7 @@ use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 use relama_interface::{Error, Result};
 
-use super::{Communicator, Mpi};
+use super::{Communicator, channel};
 
 /// One of these is set by every launcher.
 const LAUNCHER_RANKS: [&str; 6] = [
@@ -21,10 +21,7 @@ const LAUNCHER_RANKS: [&str; 6] = [
     "PALS_RANKID",
 ];
 /// How long a rank that exits with a failure waits for the others to exit too.
-const PATIENCE: Duration = Duration::from_secs(2);
-
-/// For the barrier at exit, which must not meet any other message.
-static LAST: OnceCell<Mpi> = OnceCell::new();
+pub(super) const PATIENCE: Duration = Duration::from_secs(2);
 
 /// Held during every call of MPI.
 static ONE_THREAD: Mutex<()> = Mutex::new(());
@@ -65,7 +62,6 @@ pub(in crate::communicator) fn world() -> Result<Option<Communicator>> {
     let world = WORLD.get_or_try_init(|| unsafe {
         if ask(ffi::MPI_Initialized) == 0 {
             ffi::MPI_Init_thread(null_mut(), null_mut(), ffi::RSMPI_THREAD_SERIALIZED, &mut 0);
-            LAST.get_or_try_init(|| Mpi::new(|new| ffi::MPI_Comm_dup(ffi::RSMPI_COMM_WORLD, new)))?;
             finish_at_exit();
         }
         super::adopt(ffi::RSMPI_COMM_WORLD)
@@ -84,7 +80,7 @@ fn finish_at_exit() {
     on_exit(at_exit, 0);
 }
 
-/// Only glibc tells the exit status. Elsewhere a rank that has failed waits like any other.
+/// Only glibc tells the exit status. Elsewhere a rank that has failed leaves like any other.
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
 fn finish_at_exit() {
     extern "C" fn at_exit() {
@@ -94,27 +90,33 @@ fn finish_at_exit() {
     unsafe { libc::atexit(at_exit) };
 }
 
-/// Ends MPI once all ranks are here. If this one has failed and the others do not come, they may
-/// be waiting for it, and it ends the job.
+/// Ends MPI once all ranks are here.
 fn finish(status: c_int) {
-    let (Some(last), start) = (LAST.get(), Instant::now()) else { return };
     if ONE_THREAD.try_lock_for(PATIENCE).is_none() {
         // The exit comes from inside MPI, or beside a call. The launcher ends the other ranks.
         return;
     }
-    // SAFETY: the communicator is live, and the pointers are to locals.
+    // SAFETY: it is inside `call`.
     let _ = call(|| unsafe {
-        let (mut request, mut is_done) = (ffi::RSMPI_REQUEST_NULL, 0);
-        ffi::MPI_Ibarrier(last.0, &mut request);
-        while is_done == 0 {
-            if status != 0 && start.elapsed() > PATIENCE {
-                abort(status);
-            }
-            std::thread::sleep(Duration::from_micros(200));
-            ffi::MPI_Test(&mut request, &mut is_done, ffi::RSMPI_STATUS_IGNORE);
-        }
+        part(status);
         ffi::MPI_Finalize();
     });
+}
+
+/// Leaves the other ranks, and waits until they have left too. If this one has failed and they do
+/// not, it ends the job.
+///
+/// # Safety
+/// MPI may be called.
+pub(super) unsafe fn part(status: c_int) {
+    let start = Instant::now();
+    // SAFETY: the caller's promise.
+    while !unsafe { channel::leave_all() } {
+        if status != 0 && start.elapsed() > PATIENCE {
+            abort(status);
+        }
+        std::thread::sleep(Duration::from_micros(200));
+    }
 }
 
 /// Makes a panic end the job, after its usual message.

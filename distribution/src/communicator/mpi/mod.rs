@@ -2,10 +2,11 @@
 //!
 //! Errors inside MPI end the job, which is MPI's own default, so its return codes are not read.
 
+mod channel;
 mod lifetime;
 
 use std::ffi::{c_int, c_void};
-use std::ptr::with_exposed_provenance_mut;
+use std::sync::Arc;
 
 use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Op, MPI_Request};
 use once_cell::sync::OnceCell;
@@ -17,16 +18,12 @@ use smallvec::SmallVec;
 
 use super::Communicator;
 use super::link::Link;
+use channel::Channel;
 use lifetime::call;
 pub(super) use lifetime::world;
 
 /// A communicator of relama's own.
-struct Mpi(MPI_Comm);
-
-// SAFETY: a handle is only a name, and `call` lets one thread at a time into MPI.
-unsafe impl Send for Mpi {}
-// SAFETY: as above.
-unsafe impl Sync for Mpi {}
+struct Mpi(Arc<Channel>);
 
 pub(super) fn adopt(theirs: MPI_Comm) -> Result<Communicator> {
     let mut is_inter = 0;
@@ -50,18 +47,23 @@ impl Mpi {
         call(|| unsafe {
             let mut new = ffi::RSMPI_COMM_NULL;
             make(&mut new);
-            ffi::MPI_Comm_set_errhandler(new, ffi::RSMPI_ERRORS_ARE_FATAL);
-            Self(new)
+            Self(Channel::open(new))
         })
+    }
+
+    /// `start` begins a non-blocking collective call, on buffers that outlive this one.
+    fn collective(&self, start: impl FnOnce(MPI_Comm, *mut MPI_Request) -> c_int) -> Result<()> {
+        // SAFETY: it is inside `call`.
+        call(|| unsafe { self.0.collective(start) })
     }
 }
 
 /// The type of a [`Partial`], and the operation that merges them.
 struct Merging(MPI_Datatype, MPI_Op);
 
-// SAFETY: as for `Mpi`.
+// SAFETY: as for `Channel`.
 unsafe impl Send for Merging {}
-// SAFETY: as for `Mpi`.
+// SAFETY: as for `Channel`.
 unsafe impl Sync for Merging {}
 
 impl Merging {
@@ -102,32 +104,24 @@ impl Merging {
 
 impl Link for Mpi {
     fn place(&self) -> Result<(usize, usize)> {
-        let (mut rank, mut size) = (0, 0);
-        // SAFETY: here and below, the communicator is live and the buffers have the sizes given.
-        call(|| unsafe {
-            (ffi::MPI_Comm_rank(self.0, &mut rank), ffi::MPI_Comm_size(self.0, &mut size))
-        })?;
-        Ok((rank as usize, size as usize))
+        Ok((self.0.rank, self.0.size))
     }
 
     fn place_on_node(&self) -> Result<(usize, usize)> {
-        // SAFETY: see `place`.
-        Self::new(|new| unsafe {
-            ffi::MPI_Comm_split_type(
-                self.0,
-                ffi::RSMPI_COMM_TYPE_SHARED,
-                0,
-                ffi::RSMPI_INFO_NULL,
-                new,
-            )
-        })?
-        .place()
+        // SAFETY: here and below, the communicator is live and the buffers have the sizes given.
+        call(|| unsafe {
+            let (kind, mut node) = (ffi::RSMPI_COMM_TYPE_SHARED, ffi::RSMPI_COMM_NULL);
+            ffi::MPI_Comm_split_type(self.0.handle, kind, 0, ffi::RSMPI_INFO_NULL, &mut node);
+            let place = channel::place(node);
+            ffi::MPI_Comm_free(&mut node);
+            place
+        })
     }
 
     fn split(&self, colour: usize, key: usize) -> Result<Box<dyn Link>> {
-        // SAFETY: see `place`.
+        // SAFETY: see `place_on_node`.
         Ok(Box::new(Self::new(|new| unsafe {
-            ffi::MPI_Comm_split(self.0, colour as c_int, key as c_int, new)
+            ffi::MPI_Comm_split(self.0.handle, colour as c_int, key as c_int, new)
         })?))
     }
 
@@ -136,77 +130,55 @@ impl Link for Mpi {
         if values.iter().all(|value| value.is_real_sum()) {
             let own: SmallVec<[f64; 8]> = values.iter().map(|value| value.value()).collect();
             let mut sums = own.clone();
-            // SAFETY: see `place`.
-            call(|| unsafe {
-                ffi::MPI_Allreduce(
-                    own.as_ptr().cast(),
-                    sums.as_mut_ptr().cast(),
+            let (from, to) = (own.as_ptr().cast(), sums.as_mut_ptr().cast());
+            // SAFETY: see `place_on_node`.
+            self.collective(|ranks, request| unsafe {
+                ffi::MPI_Iallreduce(
+                    from,
+                    to,
                     len,
                     ffi::RSMPI_DOUBLE,
                     ffi::RSMPI_SUM,
-                    self.0,
+                    ranks,
+                    request,
                 )
             })?;
             values.iter_mut().zip(sums).for_each(|(value, sum)| *value = Partial::sum(sum));
             return Ok(());
         }
         let own = SmallVec::<[Partial; 8]>::from_slice(values);
-        // SAFETY: see `place`.
-        call(|| unsafe {
+        let (from, to) = (own.as_ptr().cast(), values.as_mut_ptr().cast());
+        // SAFETY: see `place_on_node`.
+        self.collective(|ranks, request| unsafe {
             let &Merging(kind, op) = Merging::get();
-            ffi::MPI_Allreduce(
-                own.as_ptr().cast(),
-                values.as_mut_ptr().cast(),
-                len,
-                kind,
-                op,
-                self.0,
-            );
+            ffi::MPI_Iallreduce(from, to, len, kind, op, ranks, request)
         })
     }
 
     fn broadcast(&self, root: usize, bytes: &mut [u8]) -> Result<()> {
-        // SAFETY: see `place`.
-        call(|| unsafe {
-            ffi::MPI_Bcast(
-                bytes.as_mut_ptr().cast(),
-                bytes.len() as c_int,
-                ffi::RSMPI_UINT8_T,
-                root as c_int,
-                self.0,
-            );
+        let (data, len) = (bytes.as_mut_ptr().cast(), bytes.len() as c_int);
+        // SAFETY: see `place_on_node`.
+        self.collective(|ranks, request| unsafe {
+            ffi::MPI_Ibcast(data, len, ffi::RSMPI_UINT8_T, root as c_int, ranks, request)
         })
     }
 
     fn all_gather(&self, own: &[u8], all: &mut [u8]) -> Result<()> {
-        let len = own.len() as c_int;
-        // SAFETY: see `place`.
-        call(|| unsafe {
-            ffi::MPI_Allgather(
-                own.as_ptr().cast(),
-                len,
-                ffi::RSMPI_UINT8_T,
-                all.as_mut_ptr().cast(),
-                len,
-                ffi::RSMPI_UINT8_T,
-                self.0,
-            );
+        let (from, to, len) = (own.as_ptr().cast(), all.as_mut_ptr().cast(), own.len() as c_int);
+        // SAFETY: see `place_on_node`.
+        self.collective(|ranks, request| unsafe {
+            let kind = ffi::RSMPI_UINT8_T;
+            ffi::MPI_Iallgather(from, len, kind, to, len, kind, ranks, request)
         })
     }
 
     fn all_to_all(&self, numbers: &mut [u64]) -> Result<()> {
         let own = numbers.to_vec();
-        // SAFETY: see `place`.
-        call(|| unsafe {
-            ffi::MPI_Alltoall(
-                own.as_ptr().cast(),
-                1,
-                ffi::RSMPI_UINT64_T,
-                numbers.as_mut_ptr().cast(),
-                1,
-                ffi::RSMPI_UINT64_T,
-                self.0,
-            );
+        let (from, to) = (own.as_ptr().cast(), numbers.as_mut_ptr().cast());
+        // SAFETY: see `place_on_node`.
+        self.collective(|ranks, request| unsafe {
+            let kind = ffi::RSMPI_UINT64_T;
+            ffi::MPI_Ialltoall(from, 1, kind, to, 1, kind, ranks, request)
         })
     }
 
@@ -227,29 +199,9 @@ impl Link for Mpi {
     }
 
     unsafe fn start(&self, sends: &[Message], receives: &[Message]) -> Result<Box<dyn Event>> {
-        // SAFETY: the caller's promise. All messages have one tag, so they match in order.
-        call(|| unsafe {
-            let mut requests =
-                SmallVec::from_elem(ffi::RSMPI_REQUEST_NULL, receives.len() + sends.len());
-            for (index, (message, request)) in
-                receives.iter().chain(sends).zip(&mut requests).enumerate()
-            {
-                let (data, bytes, rank) = (
-                    with_exposed_provenance_mut(message.address),
-                    message.bytes as c_int,
-                    message.rank as c_int,
-                );
-                match index < receives.len() {
-                    true => {
-                        ffi::MPI_Irecv(data, bytes, ffi::RSMPI_UINT8_T, rank, 0, self.0, request)
-                    }
-                    false => {
-                        ffi::MPI_Isend(data, bytes, ffi::RSMPI_UINT8_T, rank, 0, self.0, request)
-                    }
-                };
-            }
-            Box::new(Requests(Mutex::new(requests))) as _
-        })
+        // SAFETY: the caller's promise.
+        let requests = Mutex::new(call(|| unsafe { self.0.start(sends, receives) })?);
+        Ok(Box::new(Messages { channel: self.0.clone(), requests }))
     }
 
     fn abort(&self) {
@@ -259,43 +211,30 @@ impl Link for Mpi {
 
 impl Drop for Mpi {
     fn drop(&mut self) {
-        // SAFETY: it is freed once. If MPI has ended, so has the communicator.
-        let _ = call(|| unsafe { ffi::MPI_Comm_free(&mut self.0) });
+        // SAFETY: it is inside `call`. If MPI has ended, this rank has already left.
+        let _ = call(|| unsafe { self.0.leave() });
     }
 }
 
-struct Requests(Mutex<SmallVec<[MPI_Request; 16]>>);
+/// Messages that are under way.
+struct Messages {
+    channel: Arc<Channel>,
+    requests: Mutex<channel::Requests>,
+}
 
-// SAFETY: as for `Mpi`.
-unsafe impl Send for Requests {}
-// SAFETY: as for `Mpi`.
-unsafe impl Sync for Requests {}
+// SAFETY: as for `Channel`.
+unsafe impl Send for Messages {}
+// SAFETY: as for `Channel`.
+unsafe impl Sync for Messages {}
 
-impl Event for Requests {
+impl Event for Messages {
     fn is_done(&self) -> Result<bool> {
-        let (mut requests, mut is_done) = (self.0.lock(), 0);
-        // SAFETY: each request is live or null.
-        call(|| unsafe {
-            ffi::MPI_Testall(
-                requests.len() as c_int,
-                requests.as_mut_ptr(),
-                &mut is_done,
-                ffi::RSMPI_STATUSES_IGNORE,
-            )
-        })?;
-        Ok(is_done != 0)
+        // SAFETY: it is inside `call`.
+        call(|| unsafe { channel::are_done(&mut self.requests.lock()) })
     }
 
     fn wait(&self) -> Result<()> {
-        let mut requests = self.0.lock();
-        // SAFETY: each request is live or null.
-        call(|| unsafe {
-            ffi::MPI_Waitall(
-                requests.len() as c_int,
-                requests.as_mut_ptr(),
-                ffi::RSMPI_STATUSES_IGNORE,
-            )
-        })
-        .map(drop)
+        // SAFETY: it is inside `call`.
+        call(|| unsafe { self.channel.wait(&mut self.requests.lock()) })
     }
 }
