@@ -22,6 +22,7 @@
 //! | solve a system | [`Solver`], [`Amg`], [`Operator`], [`SparseMatrix`], [`StencilOperator`] |
 //! | do lattice field theory | [`gauge`] |
 //! | multiply and factorise dense matrices | [`DenseMatrix`] |
+//! | read and write files | [`SparseMatrix::read`], [`Field::read`], [`LatticeReader`], [`ScidacWriter`] |
 //! | work on one rank's arrays, as in LAMA | [`LatticeArray`], [`Interface`] |
 //! | add a kind of context | [`backend`] |
 
@@ -31,6 +32,7 @@ pub mod cust;
 mod dense;
 mod distributed;
 pub mod expression;
+mod files;
 pub mod gauge;
 #[cfg(any(feature = "faer", feature = "ndarray"))]
 pub mod interop;
@@ -43,6 +45,7 @@ pub mod timers;
 pub use contexts::{Contexts, Device, devices};
 pub use dense::{DenseMatrix, DenseView, Lu};
 pub use distributed::{Distributed, Field, FieldSites, FieldSitesMut, Stencilled, Vector};
+pub use files::{LatticeReader, Loaded, ScidacWriter, WriteOptions};
 pub use gauge::GaugeField;
 pub use matrix::SparseMatrix;
 pub use operator::{Diagonal, Operator};
@@ -56,6 +59,9 @@ pub use relama_distribution::{
 pub use relama_host::HostOptions;
 pub use relama_interface::*;
 pub use relama_io as io;
+pub use relama_io::Format;
+pub use relama_io::lattice::{Bare, Integrity, UserXml};
+pub use relama_io::matrix::{Reader as MatrixReader, ScalarType};
 pub use relama_opencl::{DeviceLimits, OpenCl, OpenClCompiler, OpenClOptions};
 #[cfg(feature = "sycl")]
 pub use relama_sycl::{Sycl, SyclOptions, SyclRoute};

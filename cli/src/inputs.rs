@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
-use relama::io::matrix_market::Reader;
+use relama::MatrixReader as Reader;
 use relama::prelude::*;
 use relama::{Error, Result};
 
@@ -47,11 +47,11 @@ impl Inputs {
         let open = |path: &Option<PathBuf>| path.as_ref().map(Reader::open).transpose();
         let inputs = Inputs { matrix: open(&arguments.file)?, rhs: open(&arguments.rhs)? };
         if let Some(matrix) =
-            inputs.matrix.as_ref().filter(|matrix| matrix.rows() != matrix.columns())
+            inputs.matrix.as_ref().filter(|matrix| matrix.shape()[0] != matrix.shape()[1])
         {
             return Err(Error::shape(
                 "a square matrix",
-                format_args!("{} × {}", matrix.rows(), matrix.columns()),
+                format_args!("{} × {}", matrix.shape()[0], matrix.shape()[1]),
             ));
         }
         if let Some(output) = arguments.output.as_ref().filter(|_| world.rank() == 0) {
@@ -78,7 +78,7 @@ impl Inputs {
         host: &Context,
     ) -> Result<(SparseMatrix<T>, Vector<T>)> {
         let a = match self.matrix {
-            Some(reader) => SparseMatrix::<T>::from_matrix_market(reader, world, host)?,
+            Some(reader) => SparseMatrix::<T>::from_reader(reader, world, host)?,
             None => SparseMatrix::poisson([arguments.poisson.unwrap_or_default(); 3], world, host)?,
         };
         let bad = world.agree(a.triplets())?.find(|(.., value)| !value.widen().is_finite());
@@ -92,15 +92,16 @@ impl Inputs {
         let b = match self.rhs {
             None => Vector::filled(a.row_distribution(), T::one(), host)?,
             Some(reader)
-                if [[a.rows(), 1], [1, a.rows()]].contains(&[reader.rows(), reader.columns()]) =>
+                if [[a.rows(), 1], [1, a.rows()]]
+                    .contains(&[reader.shape()[0], reader.shape()[1]]) =>
             {
-                Vector::from_matrix_market(reader, world, host)?
+                Vector::from_reader(reader, world, host)?
             }
             Some(reader) => {
                 let expected = format!("a right-hand side of length {}", a.rows());
                 return Err(Error::shape(
                     expected,
-                    format_args!("{} × {}", reader.rows(), reader.columns()),
+                    format_args!("{} × {}", reader.shape()[0], reader.shape()[1]),
                 ));
             }
         };

@@ -7,7 +7,7 @@ mod lattice;
 mod plan;
 mod stencil;
 
-pub use communicator::{Communication, Communicator};
+pub use communicator::{Communication, Communicator, FileAccess, SharedFile};
 pub use distribution::Distribution;
 pub use lattice::{Border, Lattice};
 #[cfg(feature = "mpi")]

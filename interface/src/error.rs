@@ -114,6 +114,34 @@ pub enum Error {
         cause: String,
     },
 
+    /// A binary file is malformed or truncated.
+    #[error("{}, byte {offset}: {cause}", path.display())]
+    Malformed {
+        /// The file.
+        path: PathBuf,
+        /// The place, counted from 0.
+        offset: u64,
+        /// What is wrong there.
+        cause: String,
+    },
+
+    /// A file's data does not have the checksum that the file states.
+    #[error(
+        "{}, byte {offset}: checksum mismatch: the file states {stored}, but the data that starts \
+         here gives {computed}, so the file is damaged",
+        path.display()
+    )]
+    Checksum {
+        /// The file.
+        path: PathBuf,
+        /// Where the data starts.
+        offset: u64,
+        /// The file's checksum, in hex.
+        stored: String,
+        /// The data's.
+        computed: String,
+    },
+
     /// A preconditioner would divide by a diagonal entry that has no finite reciprocal.
     #[error("the diagonal entry of row {row} (counted from 0) is zero, missing or not finite")]
     ZeroDiagonal {

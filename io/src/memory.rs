@@ -3,6 +3,9 @@
 use bytemuck::Zeroable;
 use relama_interface::{Error, Result};
 
+/// The longest vector that is filled in from a list of entries, whose size does not bound it.
+pub const LONGEST_VECTOR: u128 = 1 << 32;
+
 /// Appends `item`. The list grows with what has been read, not with what a header promises.
 #[inline(always)]
 pub fn push<T>(list: &mut Vec<T>, item: T) -> Result<()> {
@@ -18,6 +21,13 @@ pub fn push<T>(list: &mut Vec<T>, item: T) -> Result<()> {
 pub fn zeros<T: Zeroable>(length: u64) -> Result<Vec<T>> {
     let list = usize::try_from(length).ok().and_then(|n| bytemuck::try_zeroed_vec(n).ok());
     list.ok_or_else(|| exhausted::<T>(length))
+}
+
+/// An empty list that can take `length` items.
+pub fn room<T>(length: u64) -> Result<Vec<T>> {
+    let mut list = Vec::new();
+    let reserved = usize::try_from(length).ok().and_then(|n| list.try_reserve_exact(n).ok());
+    reserved.map(|()| list).ok_or_else(|| exhausted::<T>(length))
 }
 
 #[cold]

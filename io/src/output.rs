@@ -27,7 +27,7 @@ pub fn check_writable(path: impl AsRef<Path>) -> Result<()> {
 /// `fill` refuses its data by wrapping an [`Error`] in [`io::Error::other`].
 pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let encode = |sink: &mut dyn Write| {
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
+        if asks_for_gzip(path) {
             let mut encoder = GzEncoder::new(&mut *sink, Compression::default());
             fill(&mut encoder)?;
             encoder.finish()?;
@@ -40,18 +40,48 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
         Target::StandardOutput => encode(&mut io::stdout().lock()),
         Target::Stream => encode(&mut File::options().append(true).open(path)?),
         Target::File { path, old } => {
-            let mut file = temporary(&path, old.as_ref())?;
-            encode(file.as_file_mut())?;
-            file.as_file().sync_all()?;
-            file.persist(&path)?;
-            // Makes the rename durable. The file is in place, and not every system can do this.
-            let _ = File::open(folder(&path)).and_then(|folder| folder.sync_all());
-            Ok(())
+            let mut new = Replacement { file: temporary(&path, old.as_ref())?, path };
+            encode(new.file.as_file_mut())?;
+            new.sync()?;
+            new.rename()
         }
     };
     write().map_err(|error| {
         error.downcast().unwrap_or_else(|source| Error::Io { path: path.into(), source })
     })
+}
+
+fn asks_for_gzip(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
+}
+
+/// A temporary file that is to take the place of another.
+pub struct Replacement {
+    pub file: NamedTempFile,
+    path: PathBuf,
+}
+
+impl Replacement {
+    /// For data that is not written in order, and so is neither streamed nor gzipped.
+    pub fn of(path: &Path) -> io::Result<Self> {
+        match Target::find(path)? {
+            _ if asks_for_gzip(path) => Err(io::Error::other("only Matrix Market is gzipped")),
+            Target::File { path, old } => Ok(Self { file: temporary(&path, old.as_ref())?, path }),
+            _ => Err(io::Error::other("this format needs a regular file")),
+        }
+    }
+
+    pub fn sync(&mut self) -> io::Result<()> {
+        self.file.as_file().sync_all()
+    }
+
+    pub fn rename(&mut self) -> io::Result<()> {
+        fs::rename(self.file.path(), &self.path)?;
+        self.file.disable_cleanup(true);
+        // Makes the rename durable. The file is in place, and not every system can do this.
+        let _ = File::open(folder(&self.path)).and_then(|folder| folder.sync_all());
+        Ok(())
+    }
 }
 
 /// What a path leads to.

@@ -1,11 +1,7 @@
 //! Dense vectors.
 
-use std::path::Path;
-
-use relama_io::matrix_market;
-
 use super::Distributed;
-use crate::{Communicator, Context, Distribution, Element, Geometry, LatticeArray, Result, Scalar};
+use crate::{Communicator, Context, Distribution, Element, Geometry, LatticeArray, Result};
 
 /// A dense vector, spread over ranks by a [`Distribution`].
 pub type Vector<T> = Distributed<T, Distribution>;
@@ -96,54 +92,5 @@ impl<T: Element> Vector<T> {
             LatticeArray::from_vec(values, &self.context)?,
             &self.context,
         )
-    }
-}
-
-impl<T: Scalar> Vector<T> {
-    /// Reads a Matrix Market file of one column or one row, into blocks.
-    pub fn read(
-        path: impl AsRef<Path>,
-        communicator: &Communicator,
-        context: &Context,
-    ) -> Result<Self> {
-        Self::from_matrix_market(
-            communicator.agree(matrix_market::Reader::open(path))?,
-            communicator,
-            context,
-        )
-    }
-
-    /// Reads the rest of a Matrix Market file, which every rank has opened.
-    pub fn from_matrix_market(
-        reader: matrix_market::Reader,
-        communicator: &Communicator,
-        context: &Context,
-    ) -> Result<Self> {
-        let read = || {
-            let distribution = Distribution::block(reader.vector_len()?, communicator)?;
-            let (first, len) = (distribution.global_index(0), distribution.local_len());
-            // A coordinate file of a few bytes can stand for a vector of any length.
-            relama_host::check_available(len as u128 * size_of::<T>() as u128)?;
-            Ok((
-                LatticeArray::from_vec(
-                    reader.read_vector_part(first..first + len as u64)?,
-                    context,
-                )?,
-                distribution,
-            ))
-        };
-        let (array, distribution) = communicator.agree(read())?;
-        Self::from_array(&distribution, array, context)
-    }
-
-    /// Writes a Matrix Market array, through rank 0. A failure leaves an existing file as it was.
-    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        let ranks = self.communicator();
-        if !self.geometry.is_in_blocks() {
-            return self.redistributed(&Distribution::block(self.len(), ranks)?)?.write(path);
-        }
-        ranks.funnel(ranks.agree(self.local())?.iter().copied(), |values| {
-            matrix_market::write_values(path, values)
-        })
     }
 }

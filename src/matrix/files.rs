@@ -2,50 +2,54 @@
 
 use std::path::Path;
 
-use relama_io::matrix_market;
+use relama_io::matrix::write_matrix;
 
 use super::SparseMatrix;
 use super::assembly::{add, blocks};
-use crate::{Communicator, Context, Primitive, Result, Scalar};
+use crate::{Communicator, Context, Distribution, Format, Geometry, MatrixReader, Result, Scalar};
 
 impl<T: Scalar> SparseMatrix<T> {
-    /// Reads a Matrix Market file, into blocks of rows. Each rank keeps only its own.
+    /// Reads a file of any [format](Format), which its content tells, into blocks of rows.
     pub fn read(
         path: impl AsRef<Path>,
         communicator: &Communicator,
         context: &Context,
     ) -> Result<Self> {
-        Self::from_matrix_market(
-            communicator.agree(matrix_market::Reader::open(path))?,
+        Self::from_reader(
+            communicator.agree(MatrixReader::open_for::<T>(path))?,
             communicator,
             context,
         )
     }
 
-    /// Reads the rest of a Matrix Market file, which every rank has opened.
-    pub fn from_matrix_market(
-        reader: matrix_market::Reader,
+    /// Reads the rest of a file that every rank has opened.
+    pub fn from_reader(
+        reader: MatrixReader,
         communicator: &Communicator,
         context: &Context,
     ) -> Result<Self> {
-        let [rows, columns] = blocks::<T>([reader.rows(), reader.columns()], communicator)?;
-        let triplets =
-            communicator.agree(reader.read_rows(|row| rows.local_index(row).is_some()))?;
+        let [rows, columns] = blocks::<T>(reader.shape(), communicator)?;
+        let triplets = reader.read_entries(communicator)?;
         Self::from_own_triplets(&rows, &columns, || triplets.iter().copied(), add, context)
     }
 
-    /// Writes a Matrix Market file, through rank 0. A failure leaves an existing file as it was.
+    /// Writes the format that the name's extension [asks for](Format::of_name), or else Matrix
+    /// Market. A failure leaves an existing file as it was.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        // Plain words, which every scalar fits exactly.
-        let pack = |(row, column, value): (u64, u64, T)| {
-            [row, column, value.widen().re.to_bits(), value.widen().im.to_bits()]
-        };
-        let unpack = |[row, column, re, im]: [u64; 4]| {
-            (row, column, T::from_parts(f64::from_bits(re).cast(), f64::from_bits(im).cast()))
-        };
-        let own = self.communicator().agree(self.triplets())?.map(pack);
-        self.communicator().funnel(own, |all| {
-            matrix_market::write_matrix(path, self.rows(), self.columns(), all.map(unpack))
-        })
+        self.write_as(&path, Format::of_name(&path).unwrap_or(Format::MatrixMarket))
+    }
+
+    /// The same in this format, whatever the name.
+    pub fn write_as(&self, path: impl AsRef<Path>, format: Format) -> Result<()> {
+        let (path, ranks, rows) = (path.as_ref(), self.communicator(), self.row_distribution());
+        if !rows.is_in_blocks() {
+            let blocks = Distribution::block(self.rows(), ranks)?;
+            return self.redistributed(&blocks, self.column_distribution())?.write_as(path, format);
+        }
+        // The entries are on the host from here on, so no later call fails.
+        ranks.agree(self.triplets().map(drop))?;
+        let entries = || self.triplets().expect("the host has the entries");
+        let (shape, first) = ([self.rows(), self.columns()], rows.global_index(0));
+        write_matrix(path, format, shape, first..first + rows.local_len() as u64, entries, ranks)
     }
 }

@@ -12,6 +12,7 @@ mod dense_matrices;
 mod devices;
 mod dslash;
 mod expressions;
+mod files;
 mod functions;
 mod harness;
 mod hopping;

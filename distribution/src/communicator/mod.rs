@@ -1,6 +1,7 @@
 //! The processes that work together.
 
 mod collectives;
+mod file;
 mod link;
 #[cfg(feature = "mpi")]
 mod mpi;
@@ -13,6 +14,7 @@ use relama_interface::backend::Event;
 use relama_interface::ranks::{Message, Partial, Transport};
 use relama_interface::{Error, Result, Traffic};
 
+pub use file::{FileAccess, SharedFile};
 use link::Link;
 
 /// The variables in which launchers tell each process how many there are.

@@ -155,15 +155,16 @@ impl<T: Element> LatticeArray<T> {
         }
     }
 
-    /// The host copy, with the padding of an AoSoA array.
-    fn host_primitives(&self) -> Result<&[T::Primitive]> {
+    /// The numbers on the host as they lie in memory, with the padding of an AoSoA array.
+    pub fn host_primitives(&self) -> Result<&[T::Primitive]> {
         let address = self.raw.fetch(self.raw.host())?;
         let len = self.raw.data_bytes / size_of::<T::Primitive>();
         // SAFETY: the host copy is initialised, valid and unchanged while `self` is borrowed.
         Ok(unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(address), len) })
     }
 
-    fn host_primitives_mut(&mut self) -> Result<&mut [T::Primitive]> {
+    /// The same, to change.
+    pub fn host_primitives_mut(&mut self) -> Result<&mut [T::Primitive]> {
         let host = self.raw.host();
         let address = self.raw.fetch(host)?;
         self.raw.commit(host);

@@ -39,6 +39,11 @@ pub trait Tensor: sealed::Shape + Pod + PartialEq + std::fmt::Debug + Send + Syn
     /// The number of entries.
     const ELEMENTS: usize = size_of::<Self>() / size_of::<Self::Element>();
 
+    /// The sizes of its indexes, the slowest first. An element has none.
+    fn shape() -> Vec<usize> {
+        Vec::new()
+    }
+
     /// Where the entry at this position lies in the transpose.
     #[inline(always)]
     fn transposed_position(position: usize) -> usize {

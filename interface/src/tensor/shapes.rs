@@ -34,6 +34,10 @@ impl<E: Tensor, const N: usize> Tensor for SiteVector<E, N> {
     type With<R: Real> = SiteVector<E::With<R>, N>;
     type Parts<X: Copy> = [E::Parts<X>; N];
 
+    fn shape() -> Vec<usize> {
+        [vec![N], E::shape()].concat()
+    }
+
     #[inline(always)]
     fn transposed_position(position: usize) -> usize {
         let inner = position % E::ELEMENTS;
@@ -48,6 +52,10 @@ impl<E: Tensor, const N: usize, const M: usize> Tensor for Matrix<E, N, M> {
     type Transposed = Matrix<E::Transposed, M, N>;
     type With<R: Real> = Matrix<E::With<R>, N, M>;
     type Parts<X: Copy> = [[E::Parts<X>; M]; N];
+
+    fn shape() -> Vec<usize> {
+        [vec![N, M], E::shape()].concat()
+    }
 
     #[inline(always)]
     fn transposed_position(position: usize) -> usize {
@@ -71,6 +79,10 @@ impl<E: Tensor> Tensor for Each<E> {
     type Transposed = Each<E::Transposed>;
     type With<R: Real> = Each<E::With<R>>;
     type Parts<X: Copy> = E::Parts<X>;
+
+    fn shape() -> Vec<usize> {
+        E::shape()
+    }
 
     #[inline(always)]
     fn transposed_position(position: usize) -> usize {

@@ -3,7 +3,7 @@
 use relama_interface::Result;
 
 use super::symmetry::Symmetry;
-use crate::text::{Cursor, Parsed, Source, quote};
+use crate::text::{Cursor, Parsed, Source, quote, without_mark};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Object {
@@ -69,7 +69,7 @@ impl Header {
                 let missing = if header.is_some() { "size line" } else { "%%MatrixMarket banner" };
                 return Err(malformed(format!("the file ends before its {missing}")));
             }
-            let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+            let text = without_mark(&text);
             let mut cursor = Cursor::new(text);
             match header {
                 None if text.trim_ascii().is_empty() => {}
@@ -80,6 +80,28 @@ impl Header {
                 Some(_) => {}
             }
         }
+    }
+
+    /// The row and the column of each value of an array, from the one with the number `first` on.
+    /// Columns follow one another, each from its first stored row.
+    pub fn places_from(self, mut first: u64) -> impl Iterator<Item = (u64, u64)> {
+        let top = move |column| match self.symmetry {
+            Symmetry::General => 0,
+            Symmetry::Skew => column + 1,
+            Symmetry::Symmetric | Symmetry::Hermitian => column,
+        };
+        let mut column = 0;
+        while first > 0 && first >= self.rows - top(column) {
+            (first, column) = (first - (self.rows - top(column)), column + 1);
+        }
+        let mut row = top(column) + first;
+        std::iter::repeat_with(move || {
+            if row == self.rows {
+                (row, column) = (top(column + 1), column + 1);
+            }
+            row += 1;
+            (row - 1, column)
+        })
     }
 
     fn from_banner(text: &[u8], banner_line: u64) -> Parsed<Self> {

@@ -16,11 +16,11 @@
 
 mod header;
 mod reader;
+mod shares;
 mod symmetry;
 mod writer;
 
 pub use reader::Reader;
 pub use writer::{write_matrix, write_values, write_vector};
 
-/// A row and a column, counted from 0, and the value there.
-type Entry<T> = (u64, u64, T);
+use crate::matrix::Entry;

@@ -9,16 +9,16 @@ use relama_interface::{Error, Result, Scalar};
 use super::Entry;
 use super::header::{Field, Format, Header, Object};
 use super::symmetry::{Expansion, Symmetry};
-use crate::memory::{push, zeros};
+use crate::memory::{LONGEST_VECTOR, push, zeros};
 use crate::text::{Cursor, Parsed, Refusal, Source, read_records};
 
-/// The longest vector that is filled in from a coordinate file, whose size does not bound it.
-const LONGEST_SPARSE_VECTOR: u128 = 1 << 32;
+/// The places and the values of the entries that each rank has sent to this one.
+pub(super) type Received<T> = Vec<(Vec<[u64; 2]>, Vec<T>)>;
 
 /// A Matrix Market file whose header has been read.
 pub struct Reader {
-    source: Source,
-    header: Header,
+    pub(super) source: Source,
+    pub(super) header: Header,
 }
 
 impl Reader {
@@ -48,37 +48,21 @@ impl Reader {
     ///
     /// Under a symmetry, each entry off the diagonal is followed by its mirror image. Duplicates
     /// and explicit zeros are kept, and a pattern's values are 1.
-    pub fn read_entries<T: Scalar>(self) -> Result<Vec<(u64, u64, T)>> {
-        self.read_rows(|_| true)
+    pub fn read_entries<T: Scalar>(mut self) -> Result<Vec<(u64, u64, T)>> {
+        self.rows_from(None, |_| true)
     }
 
     /// The same for the rows that `keeps` wants. The others take no memory.
-    pub fn read_rows<T: Scalar>(
-        mut self,
+    pub(super) fn rows_from<T: Scalar>(
+        &mut self,
+        received: Option<Received<T>>,
         keeps: impl Fn(u64) -> bool + Send,
-    ) -> Result<Vec<(u64, u64, T)>> {
+    ) -> Result<Vec<Entry<T>>> {
         let Header { format, symmetry, rows, banner_line, .. } = self.header;
         let mut matrix = Expansion::new(symmetry, keeps);
-        if format == Format::Coordinate {
-            self.read_coordinates(|entry| matrix.add(entry))?;
-        } else {
-            // Columns follow one another, each from its first stored row.
-            let top = |column| match symmetry {
-                Symmetry::General => 0,
-                Symmetry::Skew => column + 1,
-                Symmetry::Symmetric | Symmetry::Hermitian => column,
-            };
-            let (mut row, mut column) = (top(0), 0);
-            self.read_values(|value| {
-                if row == rows {
-                    (row, column) = (top(column + 1), column + 1);
-                }
-                row += 1;
-                matrix.add((row - 1, column, value))
-            })?;
-            if symmetry == Symmetry::Skew {
-                (0..rows).try_for_each(|row| matrix.keep((row, row, T::zero()), false))?;
-            }
+        self.for_each_listed(received, |entry| matrix.add(entry))?;
+        if (format, symmetry) == (Format::Array, Symmetry::Skew) {
+            (0..rows).try_for_each(|row| matrix.keep((row, row, T::zero()), false))?;
         }
         if let Some((i, j)) = matrix.listed_twice()?.map(|(row, column)| (row + 1, column + 1)) {
             let cause = format!(
@@ -92,12 +76,17 @@ impl Reader {
     }
 
     /// Reads a `vector` object, or a matrix with one row or one column. Duplicates are summed.
-    pub fn read_vector<T: Scalar>(self) -> Result<Vec<T>> {
-        self.read_vector_part(0..u64::MAX)
+    pub fn read_vector<T: Scalar>(mut self) -> Result<Vec<T>> {
+        self.elements_from(None, 0..u64::MAX)
     }
 
-    /// The length, if the file is a vector.
-    pub fn vector_len(&self) -> Result<u64> {
+    /// Whether it is a `vector` object, or an array of one column.
+    pub(crate) fn is_vector(&self) -> bool {
+        let Header { object, format, columns, .. } = self.header;
+        object == Object::Vector || format == Format::Array && columns == 1
+    }
+
+    fn vector_len(&self) -> Result<u64> {
         let Header { rows, columns, .. } = self.header;
         let ((length, 1) | (1, length)) = (rows, columns) else {
             let found = format!("a {rows} × {columns} matrix in {}", self.source.path().display());
@@ -106,29 +95,34 @@ impl Reader {
         Ok(length)
     }
 
-    /// Reads the elements of a vector whose indexes are in `part`.
-    pub fn read_vector_part<T: Scalar>(mut self, part: Range<u64>) -> Result<Vec<T>> {
+    /// The elements of a vector whose indexes are in `part`.
+    pub(super) fn elements_from<T: Scalar>(
+        &mut self,
+        received: Option<Received<T>>,
+        part: Range<u64>,
+    ) -> Result<Vec<T>> {
         let length = self.vector_len()?.min(part.end).saturating_sub(part.start);
         if self.header.symmetry != Symmetry::General {
-            let sum = self.read_entries()?.iter().fold(T::zero(), |sum, entry| sum + entry.2);
+            let sum = self
+                .rows_from(received, |_| true)?
+                .iter()
+                .fold(T::zero(), |sum, entry| sum + entry.2);
             return Ok(vec![sum; length as usize]);
         }
         if self.header.format == Format::Array {
-            let (mut vector, mut index) = (Vec::new(), 0);
-            self.read_values(|value| {
-                index += 1;
-                if part.contains(&(index - 1)) {
-                    push(&mut vector, value).map_err(Refusal::Other)
-                } else {
-                    Ok(())
+            let mut vector = Vec::new();
+            self.for_each_listed(received, |(row, column, value)| {
+                match part.contains(&(row + column)) {
+                    true => push(&mut vector, value).map_err(Refusal::Other),
+                    false => Ok(()),
                 }
             })?;
             vector.shrink_to_fit();
             return Ok(vector);
         }
-        Error::check_limit("the length of a sparse vector", length.into(), LONGEST_SPARSE_VECTOR)?;
+        Error::check_limit("the length of a sparse vector", length.into(), LONGEST_VECTOR)?;
         let mut vector = zeros::<T>(length)?;
-        self.read_coordinates(|(row, column, value): Entry<T>| {
+        self.for_each_listed(received, |(row, column, value)| {
             let Some(sum) = (row + column)
                 .checked_sub(part.start)
                 .and_then(|index| vector.get_mut(index as usize))
@@ -145,33 +139,31 @@ impl Reader {
         Ok(vector)
     }
 
-    fn read_values<T: Scalar>(
+    /// Gives `take` the entries that other ranks have parsed, or else those of the file.
+    fn for_each_listed<T: Scalar>(
         &mut self,
-        take: impl FnMut(T) -> Result<(), Refusal> + Send,
+        received: Option<Received<T>>,
+        mut take: impl FnMut(Entry<T>) -> Result<(), Refusal> + Send,
     ) -> Result<()> {
-        let Header { field, listed, size_line, .. } = self.header_for::<T>()?;
-        read_records(&mut self.source, size_line, listed, |cursor| value(cursor, field), take)
-    }
-
-    fn read_coordinates<T: Scalar>(
-        &mut self,
-        take: impl FnMut(Entry<T>) -> Result<(), Refusal> + Send,
-    ) -> Result<()> {
-        let Header { object, field, rows, columns, listed, size_line, .. } =
-            self.header_for::<T>()?;
-        let parse = move |cursor: &mut Cursor| {
-            let row = index(cursor, "the row", rows)?;
-            let column = match object {
-                Object::Matrix => index(cursor, "the column", columns)?,
-                Object::Vector => 0,
-            };
-            Ok((row, column, value(cursor, field)?))
-        };
-        read_records(&mut self.source, size_line, listed, parse, take)
+        let header = self.header_for::<T>()?;
+        let (source, line, count) = (&mut self.source, header.size_line, Some(header.listed));
+        if let Some(received) = received {
+            let mut entries =
+                received.into_iter().flat_map(|(places, values)| places.into_iter().zip(values));
+            let outcome = entries.try_for_each(|([row, column], value)| take((row, column, value)));
+            outcome.map_err(|_| Error::invalid("an entry is refused"))
+        } else if header.format == Format::Coordinate {
+            read_records(source, line, count, coordinates(header), take).map(drop)
+        } else {
+            let mut places = header.places_from(0);
+            let place =
+                |value| places.next().map_or(Ok(()), |(row, column)| take((row, column, value)));
+            read_records(source, line, count, |cursor| value(cursor, header.field), place).map(drop)
+        }
     }
 
     /// The header, if `T` can hold the file's values.
-    fn header_for<T: Scalar>(&self) -> Result<Header> {
+    pub(super) fn header_for<T: Scalar>(&self) -> Result<Header> {
         if self.is_complex() && !T::IS_COMPLEX {
             let cause =
                 format!("the values are complex; read them as Complex<{0}>, not {0}", T::NAME);
@@ -187,6 +179,19 @@ impl fmt::Debug for Reader {
     }
 }
 
+/// The parser of a coordinate file's lines.
+pub(super) fn coordinates<T: Scalar>(header: Header) -> impl Fn(&mut Cursor) -> Parsed<Entry<T>> {
+    let Header { object, field, rows, columns, .. } = header;
+    move |cursor| {
+        let row = index(cursor, "the row", rows)?;
+        let column = match object {
+            Object::Matrix => index(cursor, "the column", columns)?,
+            Object::Vector => 0,
+        };
+        Ok((row, column, value(cursor, field)?))
+    }
+}
+
 /// An index from 1 to `extent`, as one from 0.
 #[inline(always)]
 fn index(cursor: &mut Cursor, what: &str, extent: u64) -> Parsed<u64> {
@@ -199,7 +204,7 @@ fn index(cursor: &mut Cursor, what: &str, extent: u64) -> Parsed<u64> {
 
 /// The value that ends a line.
 #[inline(always)]
-fn value<T: Scalar>(cursor: &mut Cursor, field: Field) -> Parsed<T> {
+pub(super) fn value<T: Scalar>(cursor: &mut Cursor, field: Field) -> Parsed<T> {
     if field == Field::Pattern {
         return cursor.end("the indices of a pattern").map(|()| T::one());
     }

@@ -3,12 +3,10 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use relama_interface::{Error, Primitive, PrimitiveType, Real, Result, Scalar};
+use relama_interface::{Error, Result, Scalar};
 
-use crate::output;
-
-/// The text that is gathered for one write.
-const BUFFER_BYTES: usize = 1 << 16;
+use crate::text::{BUFFER_BYTES, append_count, append_value};
+use crate::{output, progress};
 
 /// Writes `(row, column, value)` entries, counted from 0, as a general coordinate file.
 ///
@@ -27,7 +25,7 @@ pub fn write_matrix<T: Scalar>(
             return Err(Error::shape(expected, format!("({row}, {column}), counted from 0")));
         }
         for index in [row, column] {
-            text.extend_from_slice(itoa::Buffer::new().format(index + 1).as_bytes());
+            append_count(text, index + 1);
             text.push(b' ');
         }
         Ok(value)
@@ -63,16 +61,13 @@ fn write_lines<T: Scalar, I: ExactSizeIterator>(
     output::write(path, |sink: &mut dyn Write| {
         let (mut text, declared, mut written) = (header.into_bytes(), items.len(), 0);
         for item in items {
-            let (re, im) = start(&mut text, item).map_err(io::Error::other)?.parts();
-            append_real(&mut text, re);
-            if T::IS_COMPLEX {
-                text.push(b' ');
-                append_real(&mut text, im);
-            }
+            let value = start(&mut text, item).map_err(io::Error::other)?;
+            append_value(&mut text, value);
             text.push(b'\n');
             written += 1;
             if text.len() >= BUFFER_BYTES {
                 sink.write_all(&text)?;
+                progress::advance(text.len());
                 text.clear();
             }
         }
@@ -81,14 +76,4 @@ fn write_lines<T: Scalar, I: ExactSizeIterator>(
         }
         sink.write_all(&text)
     })
-}
-
-/// Appends the shortest text that reads back as `value`.
-fn append_real<R: Real>(text: &mut Vec<u8>, value: R) {
-    let mut buffer = zmij::Buffer::new();
-    let digits = match R::TYPE {
-        PrimitiveType::F32 => buffer.format(Primitive::cast::<f32>(value)),
-        _ => buffer.format(Primitive::cast::<f64>(value)),
-    };
-    text.extend_from_slice(digits.as_bytes());
 }

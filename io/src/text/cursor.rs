@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 pub type Parsed<T> = Result<T, String>;
 
 /// A place in a text of whole lines. Only [`next_record`](Self::next_record) leaves a line.
+#[derive(Clone)]
 pub struct Cursor<'a> {
     rest: &'a [u8],
     /// The line ends passed so far.
@@ -101,6 +102,17 @@ impl<'a> Cursor<'a> {
         }
         ends
     }
+}
+
+/// A text without UTF-8's byte-order mark.
+pub fn without_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
+
+/// A checksum, with or without `0x` and leading zeros.
+pub fn hex(word: &str) -> Option<u32> {
+    u32::from_str_radix(word.strip_prefix("0x").or(word.strip_prefix("0X")).unwrap_or(word), 16)
+        .ok()
 }
 
 /// A file's word for a message: short, and with nothing that a terminal would act on.

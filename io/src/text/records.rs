@@ -21,20 +21,21 @@ pub enum Refusal {
 }
 
 /// Gives `take` the `count` records that the rest of `source` must hold, `lines` lines into the
-/// file. `parse` reads one record to the end of its line. The error is the file's first.
+/// file, or without a count all that it does, and returns their number. `parse` reads one record to the end of its line. The error is the file's first.
 pub fn read_records<R: Copy + Send>(
     source: &mut Source,
     mut lines: u64,
-    count: u64,
+    count: Option<u64>,
     parse: impl Fn(&mut Cursor) -> Parsed<R> + Sync,
     mut take: impl FnMut(R) -> Result<(), Refusal> + Send,
-) -> Result<()> {
+) -> Result<u64> {
+    let most = count.unwrap_or(u64::MAX);
     let (mut taken, mut ended, mut last_line) = (0, false, lines);
     // Empties a batch of parsed blocks and fills it with new text.
     let mut turn_over = |batch: &mut [Block<R>]| {
         for block in batch {
             for (index, &record) in block.records.iter().enumerate() {
-                let outcome = if taken < count { take(record) } else { Err(surplus(count)) };
+                let outcome = if taken < most { take(record) } else { Err(surplus(most)) };
                 outcome.map_err(|refusal| match refusal {
                     Refusal::Line(cause) => source.malformed(lines + block.line_of(index), cause),
                     Refusal::Other(error) => error,
@@ -78,11 +79,11 @@ pub fn read_records<R: Copy + Send>(
             Ok::<_, Error>(())
         })?;
     }
-    if taken < count {
+    if let Some(count) = count.filter(|&count| taken < count) {
         let cause = format!("the file is truncated: it ends after {taken} of {count} entries");
         return Err(source.malformed(last_line, cause));
     }
-    Ok(())
+    Ok(taken)
 }
 
 #[cold]

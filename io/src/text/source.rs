@@ -1,11 +1,15 @@
 //! A file, gzipped or not, as whole lines of bytes.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
 use relama_interface::{Error, Result};
+
+use super::without_mark;
+use crate::progress;
 
 /// The most bytes that are read in search of a line's end.
 const LONGEST_LINE: u64 = 1 << 20;
@@ -13,24 +17,47 @@ const LONGEST_LINE: u64 = 1 << 20;
 /// A file that is read once from start to end, so that it may be a pipe.
 pub struct Source {
     path: PathBuf,
-    bytes: Box<dyn BufRead + Send>,
+    bytes: Box<dyn BufRead + Send + Sync>,
+    /// In a regular file that is not gzipped, the bytes that are still to come.
+    rest: Option<Range<u64>>,
 }
 
 impl Source {
     pub fn open(path: &Path) -> Result<Self> {
-        let open = || -> io::Result<Box<dyn BufRead + Send>> {
+        let open = || {
             let mut file = File::open(path)?;
-            let mut magic = Vec::new();
-            (&mut file).take(2).read_to_end(&mut magic)?;
-            let gzipped = magic == [0x1f, 0x8b];
-            let bytes = BufReader::with_capacity(1 << 15, io::Cursor::new(magic).chain(file));
-            Ok(match gzipped {
+            let (found, mut magic) = (file.metadata()?, Vec::new());
+            (&mut file).take(3).read_to_end(&mut magic)?;
+            let gzipped = magic.starts_with(&[0x1f, 0x8b]);
+            let kept = without_mark(&magic).to_vec();
+            let rest = (found.is_file() && !gzipped)
+                .then(|| (magic.len() - kept.len()) as u64..found.len());
+            let bytes = BufReader::with_capacity(1 << 15, io::Cursor::new(kept).chain(file));
+            let bytes: Box<dyn BufRead + Send + Sync> = match gzipped {
                 true => Box::new(BufReader::new(MultiGzDecoder::new(bytes))),
                 false => Box::new(bytes),
-            })
+            };
+            Ok(Self { path: path.into(), bytes, rest })
         };
-        let bytes = open().map_err(|source| Error::Io { path: path.into(), source })?;
-        Ok(Self { path: path.into(), bytes })
+        open().map_err(|source| Error::Io { path: path.into(), source })
+    }
+
+    /// The lines that start in one of several equal `parts` of what is to come, if they can be had.
+    pub fn share(&self, part: usize, parts: usize) -> Option<Self> {
+        let rest = self.rest.clone()?;
+        let mut file = BufReader::new(File::open(&self.path).ok()?);
+        let mut boundary = |part: usize| {
+            let passed =
+                u128::from(rest.end.checked_sub(rest.start)?) * part as u128 / parts as u128;
+            // From the byte before, which ends a line if one starts here.
+            let before =
+                file.seek(SeekFrom::Start((rest.start + passed as u64).checked_sub(1)?)).ok()?;
+            let skipped = (&mut file).take(LONGEST_LINE).skip_until(b'\n').ok()? as u64;
+            (skipped < LONGEST_LINE).then_some(before + skipped)
+        };
+        let (end, start) = (boundary(part + 1)?, boundary(part)?);
+        let bytes = Box::new(file.take(end.checked_sub(start)?));
+        Some(Self { path: self.path.clone(), bytes, rest: Some(start..end) })
     }
 
     pub fn path(&self) -> &Path {
@@ -48,6 +75,8 @@ impl Source {
             {
                 return Err(io::Error::other(LongLine));
             }
+            self.rest.iter_mut().for_each(|rest| rest.start += text.len() as u64);
+            progress::advance(text.len());
             Ok(())
         };
         read().inspect_err(|_| text.truncate(memchr::memrchr(b'\n', text).map_or(0, |at| at + 1)))

@@ -3,6 +3,7 @@
 //! Errors inside MPI end the job, which is MPI's own default, so its return codes are not read.
 
 mod channel;
+mod file;
 mod lifetime;
 
 use std::ffi::{c_int, c_void};
@@ -16,8 +17,8 @@ use relama_interface::ranks::{Message, Partial};
 use relama_interface::{Error, Result};
 use smallvec::SmallVec;
 
-use super::Communicator;
-use super::link::Link;
+use super::link::{Link, LinkedFile};
+use super::{Communicator, FileAccess};
 use channel::Channel;
 use lifetime::call;
 pub(super) use lifetime::world;
@@ -202,6 +203,10 @@ impl Link for Mpi {
         // SAFETY: the caller's promise.
         let requests = Mutex::new(call(|| unsafe { self.0.start(sends, receives) })?);
         Ok(Box::new(Messages { channel: self.0.clone(), requests }))
+    }
+
+    fn open(&self, name: &str, access: FileAccess) -> std::io::Result<Box<dyn LinkedFile>> {
+        Ok(Box::new(file::File::open(self.0.handle, name, access)?))
     }
 
     fn abort(&self) {

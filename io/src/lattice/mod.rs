@@ -1,0 +1,20 @@
+//! Lattice files: SciDAC, ILDG, ETMC, NERSC, MILC, openQCD and NumPy, as each rank's plain numbers.
+//!
+//! `relama::LatticeReader` and `relama::ScidacWriter` give the same files as fields.
+
+pub(crate) mod milc;
+pub(crate) mod nersc;
+mod numpy;
+pub(crate) mod openqcd;
+mod reader;
+mod scidac;
+mod site_type;
+mod xml;
+
+pub use crate::sites::{Checksum, Sites};
+pub use nersc::{NerscHeader, write_nersc};
+pub use numpy::write_npy;
+pub use reader::{Bare, Integrity, Reader, Stated, StoredField};
+pub use scidac::Writer;
+pub use site_type::SiteType;
+pub use xml::UserXml;
