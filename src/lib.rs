@@ -37,7 +37,7 @@ pub mod gauge;
 #[cfg(any(feature = "faer", feature = "ndarray"))]
 pub mod interop;
 mod matrix;
-mod operator;
+pub mod operator;
 mod solver;
 mod stencil;
 pub mod timers;
@@ -65,7 +65,7 @@ pub use relama_io::matrix::{Reader as MatrixReader, ScalarType};
 pub use relama_opencl::{DeviceLimits, OpenCl, OpenClCompiler, OpenClOptions};
 #[cfg(feature = "sycl")]
 pub use relama_sycl::{Sycl, SyclOptions, SyclRoute};
-pub use solver::{Amg, BiCgStab, Cg, Gmres, Ilu, Jacobi, Minres, Progress, Solver, method};
+pub use solver::*;
 pub use stencil::StencilOperator;
 
 /// The first direction of a lattice.
@@ -82,10 +82,11 @@ pub mod prelude {
     pub use crate::expression::Expression;
     pub use crate::kernel::{Around, In, InOut, Max, Min, Out, Param, Sum, Table, Uniform};
     pub use crate::{
-        Amg, BiCgStab, Border, Cg, Communicator, Complex, Context, Contexts, DenseMatrix,
-        DeviceScalars, Distribution, Field, GaugeField, Geometry, Gmres, Ilu, Jacobi, Kernel,
-        Lanes, Lattice, LatticeArray, LatticeStencil, Matrix, Minres, Operator, Real, Scalar, Site,
-        SiteVector, SparseMatrix, StencilOperator, T, Tensor, Value, Vector, X, Y, Z,
+        Amg, BiCgStab, Border, Cg, Cgs, Chebyshev, Communicator, Complex, Context, Contexts,
+        Criterion, DenseMatrix, DeviceScalars, Distribution, Field, GaugeField, Geometry, Gmres,
+        Ilu, Jacobi, Kernel, Lanes, Lattice, LatticeArray, LatticeStencil, Matrix, Minres,
+        NullSpace, Operator, PipelinedCg, Qmr, Real, Richardson, Scalar, Site, SiteVector,
+        SparseMatrix, StencilOperator, T, Tensor, Tfqmr, Value, Vector, X, Y, Z,
     };
 }
 

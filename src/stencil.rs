@@ -1,5 +1,7 @@
 //! Stencils with constant weights, as operators on fields.
 
+use once_cell::sync::OnceCell;
+
 use crate::groups::Weights;
 use crate::operator::fused_quadratic;
 use crate::{
@@ -16,6 +18,8 @@ pub struct StencilOperator<S: Tensor, const D: usize> {
     centre: S::Element,
     lattice: Lattice<D>,
     context: Context,
+    /// Made when it is first applied.
+    adjoint: OnceCell<Box<Self>>,
 }
 
 impl<T: Scalar, S: Tensor<Element = T>, const D: usize> StencilOperator<S, D> {
@@ -37,6 +41,7 @@ impl<T: Scalar, S: Tensor<Element = T>, const D: usize> StencilOperator<S, D> {
                 .fold(T::zero(), |sum, ((_, factor), &weight)| sum + weight * T::narrow(factor)),
             lattice: lattice.clone(),
             context: context.clone(),
+            adjoint: OnceCell::new(),
         })
     }
 
@@ -158,6 +163,10 @@ impl<T: Scalar, S: Tensor<Element = T>, const D: usize> Operator<S, Lattice<D>>
 {
     fn apply(&self, x: &Field<S, D>, y: &mut Field<S, D>) -> Result<()> {
         self.multiply_add(T::one(), x, T::zero(), y)
+    }
+
+    fn apply_adjoint(&self, x: &Field<S, D>, y: &mut Field<S, D>) -> Result<()> {
+        self.adjoint.get_or_try_init(|| self.adjoint().map(Box::new))?.apply(x, y)
     }
 
     fn apply_quadratic(

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::PathBuf;
 
-use crate::Report;
+use crate::{Report, Status};
 
 /// The result of a fallible relama call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -168,6 +168,17 @@ pub enum Error {
     /// A solver stopped before the true residual met its tolerance.
     #[error("not converged: {0}")]
     NotConverged(Report),
+
+    /// Of several systems that were solved together, at least one did not converge. There is a
+    /// report for each.
+    #[error("not all converged: {}", failures(.0))]
+    NotAllConverged(Vec<Report>),
+}
+
+fn failures(reports: &[Report]) -> String {
+    let failed =
+        reports.iter().enumerate().filter(|(_, report)| report.status != Status::Converged);
+    Vec::from_iter(failed.map(|(k, report)| format!("system {k}, {report}"))).join("; ")
 }
 
 impl Error {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 /// The outcome of a solve.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Report {
     /// Why the solver stopped.
     pub status: Status,
@@ -11,6 +11,8 @@ pub struct Report {
     pub iterations: usize,
     /// ‖b − Ax‖ / ‖b‖, computed afresh from the x that the caller now holds.
     pub residual: f64,
+    /// The same at the start, and then the method's own estimate of it after each iteration.
+    pub history: Vec<f64>,
 }
 
 /// Why a solver stopped.
@@ -21,7 +23,7 @@ pub enum Status {
     Converged,
     /// The iteration limit was reached first.
     LimitReached,
-    /// Rounding keeps the true residual above the tolerance.
+    /// The true residual has stopped falling, above the tolerance.
     Stagnated,
     /// The operator or the preconditioner is indefinite, which the method cannot handle.
     Indefinite,
@@ -29,6 +31,12 @@ pub enum Status {
     Breakdown,
     /// An infinity or a NaN turned up.
     NotFinite,
+    /// The residual grew past the bound of a criterion.
+    Diverged,
+    /// The monitor asked to stop.
+    Cancelled,
+    /// b has a part in the declared null space, which no x can remove.
+    Inconsistent,
 }
 
 impl fmt::Display for Status {
@@ -40,13 +48,23 @@ impl fmt::Display for Status {
             Self::Indefinite => "not positive definite",
             Self::Breakdown => "breakdown",
             Self::NotFinite => "not finite",
+            Self::Diverged => "diverged",
+            Self::Cancelled => "cancelled",
+            Self::Inconsistent => "inconsistent",
         })
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { status, iterations, residual } = self;
+        let Self { status, iterations, residual, .. } = self;
         write!(f, "{status} after {iterations} iterations, relative residual {residual:.3e}")
+    }
+}
+
+/// It leaves out the history, which may be long.
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Report({self})")
     }
 }

@@ -2,10 +2,15 @@
 
 use num_traits::Float;
 
-use super::Distributed;
+use super::{Distributed, PackingOf};
+use crate::array::Packing;
 use crate::expression::{Expression, constant};
+use crate::kernel::{In, InOut, Param};
 use crate::ranks::Partial;
-use crate::{Communicator, Context, Geometry, LatticeArray, Primitive, Result, Scalar, Tensor};
+use crate::{
+    Communicator, Context, Element, Geometry, Kernel, Lanes, LatticeArray, Primitive, Result,
+    Scalar, Site, Tensor,
+};
 
 impl<S: Tensor, G: Geometry> Distributed<S, G> {
     /// self = x.
@@ -40,6 +45,12 @@ impl<S: Tensor, G: Geometry> Distributed<S, G> {
             let axpy = context.interface().blas1.axpy();
             axpy.call(alpha, &axpy.read(&x.array)?, &mut axpy.write(array)?)
         })
+    }
+
+    /// self = β·self + α·x.
+    pub fn scale_add(&mut self, beta: S::Element, alpha: S::Element, x: &Self) -> Result<()> {
+        let arguments = (self.elements_mut(), x.elements(), beta, alpha);
+        Kernel::<(S::Element, PackingOf<S, G>)>::launch(&ScaleAdd, arguments)
     }
 
     /// self = α·x + β·y.
@@ -126,5 +137,17 @@ impl<T: Scalar, S: Tensor<Element = T>, G: Geometry> Distributed<S, G> {
             || amax.call(&amax.read(&self.array)?),
             |ranks, greatest| ranks.max(greatest),
         )
+    }
+}
+
+#[derive(Clone, PartialEq, Eq)]
+struct ScaleAdd;
+
+impl<T: Element, P: Packing> Kernel<(T, P)> for ScaleAdd {
+    type Parameters = (InOut<T, P>, In<T, P>, Param<T>, Param<T>);
+
+    #[inline(always)]
+    fn site<L: Lanes>(&self, s: &Site<L>, (y, x, beta, alpha): &Self::Parameters) {
+        s.set(y, s.get(alpha).mul_add(s.get(x), s.get(beta) * s.get(y)));
     }
 }

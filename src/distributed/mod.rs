@@ -53,7 +53,7 @@ impl<S: Tensor, G: Geometry> Distributed<S, G> {
     }
 
     /// The data whose tensor at each of this rank's sites is computed on the host's threads.
-    fn from_sites(
+    pub(crate) fn from_sites(
         geometry: &G,
         context: &Context,
         tensor: impl Fn(usize) -> S + Sync,

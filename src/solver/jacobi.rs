@@ -1,5 +1,7 @@
 //! The Jacobi preconditioner.
 
+use std::sync::Arc;
+
 use crate::array::Packing;
 use crate::distributed::PackingOf;
 use crate::kernel::{In, Out};
@@ -11,7 +13,7 @@ use crate::{
 /// Divides by the diagonal that an operator had when this was made.
 #[derive(Debug)]
 pub struct Jacobi<S: Tensor, G: Geometry> {
-    inverse: Distributed<S, G>,
+    inverse: Arc<Distributed<S, G>>,
 }
 
 impl<T: Scalar, S: Tensor<Element = T>, G: Geometry> Jacobi<S, G> {
@@ -44,7 +46,7 @@ impl<T: Scalar, S: Tensor<Element = T>, G: Geometry> Jacobi<S, G> {
                 return Err(Error::ZeroDiagonal { row });
             }
         }
-        Ok(Self { inverse: diagonal })
+        Ok(Self { inverse: Arc::new(diagonal) })
     }
 }
 
@@ -56,8 +58,8 @@ impl<S: Tensor, G: Geometry> Operator<S, G> for Jacobi<S, G> {
         )
     }
 
-    fn as_factors(&self) -> Option<&Distributed<S, G>> {
-        Some(&self.inverse)
+    fn as_factors(&self) -> Option<Arc<Distributed<S, G>>> {
+        Some(self.inverse.clone())
     }
 }
 

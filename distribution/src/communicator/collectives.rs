@@ -86,6 +86,19 @@ impl Communicator {
         Ok(())
     }
 
+    /// The sums of every rank's values. `meanwhile` runs while they travel, and may communicate.
+    pub fn sum_during<const N: usize>(
+        &self,
+        values: [f64; N],
+        mut meanwhile: impl FnMut() -> Result<()>,
+    ) -> Result<[f64; N]> {
+        let Some(group) = &self.group else { return meanwhile().map(|()| values) };
+        group.counts.lock().reductions.add(8 * N);
+        let (mut sums, mut outcome) = (values, Ok(()));
+        group.link.sum_during(&values, &mut sums, &mut || outcome = meanwhile())?;
+        outcome.map(|()| sums)
+    }
+
     /// The least of every rank's value, or a NaN if there is one.
     pub fn min<P: Primitive>(&self, value: P) -> Result<P> {
         self.reduce(Partial::min(value))

@@ -20,6 +20,8 @@ pub(super) trait Link: Send + Sync {
     fn split(&self, colour: usize, key: usize) -> Result<Box<dyn Link>>;
 
     fn all_reduce(&self, values: &mut [Partial]) -> Result<()>;
+    /// Sums `own` over the ranks, and runs `meanwhile` while that is under way.
+    fn sum_during(&self, own: &[f64], sums: &mut [f64], meanwhile: &mut dyn FnMut()) -> Result<()>;
     fn broadcast(&self, root: usize, bytes: &mut [u8]) -> Result<()>;
     /// `all` has room for every rank's `own`.
     fn all_gather(&self, own: &[u8], all: &mut [u8]) -> Result<()>;

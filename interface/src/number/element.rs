@@ -36,6 +36,8 @@ pub trait Scalar:
 {
     /// The type of the real and imaginary parts.
     type Real: Real;
+    /// The same kind of number in single precision.
+    type Single: Scalar<Real = f32>;
     /// Whether there is an imaginary part.
     const IS_COMPLEX: bool = Self::COMPONENTS == 2;
 
@@ -74,6 +76,7 @@ pub trait Scalar:
 
 impl<R: Real> Scalar for R {
     type Real = R;
+    type Single = f32;
 
     #[inline(always)]
     fn from_parts(re: R, _: R) -> R {
@@ -88,6 +91,7 @@ impl<R: Real> Scalar for R {
 
 impl<R: Real> Scalar for Complex<R> {
     type Real = R;
+    type Single = Complex<f32>;
 
     #[inline(always)]
     fn from_parts(re: R, im: R) -> Self {

@@ -1,10 +1,11 @@
 //! The stabilised biconjugate gradient method (van der Vorst, 1992).
 
-use super::{Method, System, Watch, check_divisor};
+use super::best::Best;
+use super::{Method, System, Watch, quotient};
 use crate::{Distributed, Geometry, Primitive, Result, Scalar, Status, Tensor};
 
 /// BiCGStab, preconditioned on the right. An iteration has two products, and the solve needs room
-/// for 7 vectors.
+/// for 8 vectors.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BiCgStab;
 
@@ -16,52 +17,43 @@ impl Method for BiCgStab {
         e: &mut Distributed<S, G>,
         watch: &mut Watch<'_>,
     ) -> Result<Status> {
-        let (mut shadow, mut p) = (r.try_clone()?, r.try_clone()?);
+        let (shadow, mut p, mut best) = (r.try_clone()?, r.try_clone()?, Best::new(e)?);
         let (mut z, mut v, mut t) = (r.zeros_like()?, r.zeros_like()?, r.zeros_like()?);
         let mut rho = shadow.dot(r)?;
-        loop {
-            system.precondition(&p, &mut z)?;
-            system.a.apply(&z, &mut v)?;
-            let sigma = shadow.dot(&v)?;
-            if let Some(ending) = check_divisor(sigma.widen().norm(), 0.0) {
-                return Ok(ending);
-            }
-            let alpha = T::narrow(rho.widen().fdiv(sigma.widen()));
-            e.axpy(alpha, &z)?;
+        let ending = loop {
+            let direction = system.preconditioned(&p, &mut z)?;
+            system.a.apply(direction, &mut v)?;
+            let alpha = match quotient(rho, shadow.dot(&v)?) {
+                Ok(alpha) => alpha,
+                Err(ending) => break ending,
+            };
+            e.axpy(alpha, direction)?;
             r.axpy(-alpha, &v)?;
             let halfway = r.norm()?.cast();
             if halfway <= watch.goal() {
-                watch.step(halfway);
-                return Ok(Status::Converged);
+                break watch.step(halfway).unwrap_or(Status::Converged);
             }
 
-            system.precondition(r, &mut z)?;
-            system.a.apply(&z, &mut t)?;
-            let length: f64 = t.norm()?.cast();
-            let omega = T::narrow(t.dot(r)?.widen() / length / length);
-            if let Some(ending) =
-                check_divisor(length, 0.0).or(check_divisor(omega.widen().norm(), 0.0))
-            {
-                return Ok(ending);
-            }
-            e.axpy(omega, &z)?;
+            let direction = system.preconditioned(r, &mut z)?;
+            system.a.apply(direction, &mut t)?;
+            // Dividing twice by ‖t‖ keeps clear of its square, which may be out of range.
+            let length = T::from_f64(t.norm()?.cast());
+            let omega = quotient(t.dot(r)?, length).and_then(|half| quotient(half, length));
+            let omega = omega.unwrap_or(T::zero());
+            e.axpy(omega, direction)?;
             r.axpy(-omega, &t)?;
-            if let Some(ending) = watch.step(r.norm()?.cast()) {
-                return Ok(ending);
+            if let Some(ending) = best.step(watch, r.norm()?.cast(), e)? {
+                break ending;
             }
 
             let old_rho = std::mem::replace(&mut rho, shadow.dot(r)?);
-            if rho.is_zero() {
-                // The shadow has nothing more to tell, so start again from r.
-                shadow.copy_from(r)?;
-                p.copy_from(r)?;
-                rho = shadow.dot(r)?;
-                continue;
-            }
-            let beta = rho.widen().fdiv(old_rho.widen()) * alpha.widen().fdiv(omega.widen());
+            let beta = match (quotient(rho, old_rho), quotient(alpha, omega)) {
+                (Ok(first), Ok(second)) => first * second,
+                (Err(ending), _) | (_, Err(ending)) => break ending,
+            };
             p.axpy(-omega, &v)?;
-            t.axpby(T::one(), r, T::narrow(beta), &p)?;
-            std::mem::swap(&mut p, &mut t);
-        }
+            p.scale_add(beta, T::one(), r)?;
+        };
+        best.end(ending, e)
     }
 }

@@ -1,14 +1,15 @@
 //! The conjugate gradient method.
 
-use num_traits::Float;
+use std::ops::Range;
 
 use super::cg_steps::{Factors, NewDirection, NewResidual, Start};
-use super::{Method, System, Watch};
+use super::{Correction, Method, System, Watch};
 use crate::distributed::PackingOf;
 use crate::kernel::{Argument, In};
+use crate::operator::real_dot;
 use crate::{
-    DeviceScalars, Distributed, Geometry, Kernel, Operator, Primitive, Result, Scalar, Status,
-    Tensor,
+    DeviceScalar, DeviceScalars, Distributed, Geometry, Kernel, Operator, Primitive, Real, Result,
+    Scalar, Status, Tensor,
 };
 
 /// The most iterations that a device runs before the host looks at the residual.
@@ -23,120 +24,156 @@ const BATCH: usize = 32;
 pub struct Cg;
 
 impl Method for Cg {
+    const LOWERS_ERROR: bool = true;
+
     fn correct<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry>(
         &self,
-        &System { a, preconditioner }: &System<'_, S, G>,
+        system: &System<'_, S, G>,
         r: &mut Distributed<S, G>,
         e: &mut Distributed<S, G>,
         watch: &mut Watch<'_>,
     ) -> Result<Status> {
-        let factors = preconditioner.and_then(Operator::as_factors);
-        let general = preconditioner.filter(|_| factors.is_none());
-        let mut iteration = Iteration {
-            a,
-            general: general.map(|general| r.zeros_like().map(|z| (general, z))).transpose()?,
-            p: r.zeros_like()?,
-            q: r.zeros_like()?,
-            history: r.communicator().agree(DeviceScalars::zeros(3 * (BATCH + 1), r.context()))?,
-        };
-        match factors {
+        Ok(self.correct_many(system, &mut [Correction { r, e, watch: watch.reborrow() }])?[0])
+    }
+
+    fn correct_many<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry>(
+        &self,
+        &System { a, preconditioner }: &System<'_, S, G>,
+        corrections: &mut [Correction<'_, S, G>],
+    ) -> Result<Vec<Status>> {
+        match preconditioner.and_then(Operator::as_factors) {
             Some(factors) => {
-                iteration.iterate::<In<T, PackingOf<S, G>>>(factors.elements(), r, e, watch)
+                iterate::<_, _, _, In<T, PackingOf<S, G>>>(a, None, factors.elements(), corrections)
             }
-            None => iteration.iterate::<()>((), r, e, watch),
+            None => iterate::<_, _, _, ()>(a, preconditioner, (), corrections),
         }
     }
 }
 
-/// A preconditioner M, and room for z = M·r.
-type Preconditioning<'a, S, G> = (&'a dyn Operator<S, G>, Distributed<S, G>);
-
-/// The state of one solve.
-struct Iteration<'a, S: Tensor, G> {
-    a: &'a dyn Operator<S, G>,
-    /// A preconditioner that the steps do not apply themselves.
-    general: Option<Preconditioning<'a, S, G>>,
-    p: Distributed<S, G>,
-    q: Distributed<S, G>,
+/// The scalars of one system.
+struct Recurrence<R: Real> {
+    /// Its place among the corrections.
+    index: usize,
     /// A ring of rᴴr, rᴴz and pᴴq for the last iterations.
-    history: DeviceScalars<S::Primitive>,
+    ring: DeviceScalars<R>,
+    /// The rᴴr at which the steps of the running batch stop.
+    threshold: R,
+    /// The sign of the first α, which all share if the operators are definite.
+    sign: R,
 }
 
-impl<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry> Iteration<'_, S, G> {
-    fn iterate<F: Factors<T>>(
-        &mut self,
-        factors: impl Argument<F> + Copy,
-        r: &mut Distributed<S, G>,
-        e: &mut Distributed<S, G>,
-        watch: &mut Watch<'_>,
-    ) -> Result<Status> {
-        let Self { a, general, p, q, history } = self;
-        let [rr, rz, pq] = [0, 1, 2].map(|entry| {
-            let history = &*history;
-            move |k: usize| history.at(3 * (k % (BATCH + 1)) + entry)
-        });
-        let threshold: T::Real = watch.goal().powi(2).cast();
+impl<R: Real> Recurrence<R> {
+    /// rᴴr, rᴴz and pᴴq of iteration k.
+    fn at(&self, k: usize) -> [DeviceScalar<'_, R>; 3] {
+        [0, 1, 2].map(|entry| self.ring.at(3 * (k % (BATCH + 1)) + entry))
+    }
 
-        // p = z = M·r
-        Kernel::<(T, PackingOf<S, G>, F)>::launch(
-            &Start,
-            (p.elements_mut(), r.elements(), factors, rr(0), rz(0)),
-        )?;
-        if let Some((preconditioner, _)) = general {
-            preconditioner.apply_quadratic(r, p, rz(0))?;
+    /// Tells the watch of a batch of iterations, and gives the ending if there is one.
+    fn review(&mut self, batch: Range<usize>, watch: &mut Watch<'_>) -> Result<Option<Status>> {
+        let mut ending = None;
+        for k in batch {
+            let [_, rz, pq] = self.at(k).map(DeviceScalar::get);
+            let (rz, curvature) = (rz?, pq?);
+            let alpha = rz / curvature;
+            if !(rz.is_finite() && curvature.is_finite()) {
+                return Ok(Some(Status::NotFinite));
+            } else if !alpha.is_normal() {
+                return Ok(Some(Status::Breakdown));
+            } else if (alpha * self.sign).is_sign_negative() && k > 0 {
+                return Ok(Some(Status::Indefinite));
+            }
+            self.sign = alpha.signum();
+            let squared = self.at(k + 1)[0].get()?;
+            ending = ending.or(watch.step(squared.cast::<f64>().sqrt()));
+            if squared <= self.threshold {
+                return Ok(ending
+                    .filter(|&ending| ending == Status::Cancelled)
+                    .or(Some(Status::Converged)));
+            }
         }
+        Ok(ending)
+    }
+}
 
-        // The sign of the first α, which all share if the operators are definite.
-        let (mut done, mut batch, mut sign) = (0, 1, T::Real::default());
-        loop {
-            // The steps do nothing once the method has stopped, so the host need not wait for each.
-            for k in done..done + batch {
-                let step = (rr(k), rz(k), pq(k), threshold, sign);
-                // q = A·p
-                a.apply_quadratic(p, q, pq(k))?;
+/// `general` is a preconditioner that the steps do not apply themselves.
+fn iterate<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry, F: Factors<T>>(
+    a: &dyn Operator<S, G>,
+    general: Option<&dyn Operator<S, G>>,
+    factors: impl Argument<F> + Copy,
+    corrections: &mut [Correction<'_, S, G>],
+) -> Result<Vec<Status>> {
+    let (mut open, mut ps, mut qs, mut z) = (Vec::new(), Vec::new(), Vec::new(), None);
+    let mut is_queued = false;
+    for (index, Correction { r, .. }) in corrections.iter().enumerate() {
+        let (ranks, mut p, zero) = (r.communicator(), r.zeros_like()?, T::Real::default());
+        let ring = ranks.agree(DeviceScalars::zeros(3 * (BATCH + 1), r.context()))?;
+        let recurrence = Recurrence { index, ring, threshold: zero, sign: zero };
+        // p = z = M·r
+        let [rr, rz, _] = recurrence.at(0);
+        let arguments = (p.elements_mut(), r.elements(), factors, rr, rz);
+        Kernel::<(T, PackingOf<S, G>, F)>::launch(&Start, arguments)?;
+        if let Some(preconditioner) = general {
+            preconditioner.apply_quadratic(r, &mut p, rz)?;
+            z = Some(z.map_or_else(|| r.zeros_like(), Ok)?);
+        }
+        is_queued = general.is_none() && !r.context().is_host() && ranks.size() == 1;
+        open.push(recurrence);
+        qs.push(r.zeros_like()?);
+        ps.push(p);
+    }
+
+    let (mut endings, mut batch) = (vec![Status::Converged; corrections.len()], 0..1);
+    while !open.is_empty() {
+        for recurrence in &mut open {
+            recurrence.threshold = corrections[recurrence.index].watch.goal().powi(2).cast();
+        }
+        // The steps do nothing once the method has stopped, so the host need not wait for each.
+        for k in batch.clone() {
+            // q = A·p
+            if let [only] = &open[..] {
+                a.apply_quadratic(&ps[0], &mut qs[0], only.at(k)[2])?;
+            } else {
+                a.apply_many(&ps, &mut qs)?;
+                let mut all = open.iter().zip(ps.iter().zip(&qs));
+                all.try_for_each(|(recurrence, (p, q))| real_dot(q, p, recurrence.at(k)[2]))?;
+            }
+            for (recurrence, (p, q)) in open.iter().zip(ps.iter_mut().zip(&qs)) {
+                let Correction { r, e, .. } = &mut corrections[recurrence.index];
+                let ([rr, rz, pq], [new_rr, new_rz, _]) = (recurrence.at(k), recurrence.at(k + 1));
+                let step = (rr, rz, pq, recurrence.threshold, recurrence.sign);
                 // r −= α·q, with α = rᴴz / pᴴq
-                let arguments =
-                    (r.elements_mut(), q.elements(), factors, step, rr(k + 1), rz(k + 1));
+                let arguments = (r.elements_mut(), q.elements(), factors, step, new_rr, new_rz);
                 Kernel::<(T, PackingOf<S, G>, F)>::launch(&NewResidual, arguments)?;
-                // z = M·r
-                let z = match general {
-                    Some((preconditioner, z)) => {
-                        preconditioner.apply_quadratic(r, z, rz(k + 1)).map(|()| &*z)?
+                // z = M·r, which a costly preconditioner is spared after the last step.
+                let z = match general.zip(z.as_mut()) {
+                    Some((preconditioner, z)) if new_rr.get()? > recurrence.threshold => {
+                        preconditioner.apply_quadratic(r, z, new_rz).map(|()| &*z)?
                     }
-                    None => &*r,
+                    _ => &**r,
                 };
                 // e += α·p; p = z + β·p, with β the new rᴴz over the old
                 let arguments =
-                    (e.elements_mut(), p.elements_mut(), z.elements(), factors, step, rz(k + 1));
+                    (e.elements_mut(), p.elements_mut(), z.elements(), factors, step, new_rz);
                 Kernel::<(T, PackingOf<S, G>, F)>::launch(&NewDirection, arguments)?;
             }
+        }
 
-            for k in done..done + batch {
-                let (old_rz, curvature) = (rz(k).get()?, pq(k).get()?);
-                let alpha = old_rz / curvature;
-                if !(old_rz.is_finite() && curvature.is_finite()) {
-                    return Ok(Status::NotFinite);
-                } else if !alpha.is_normal() {
-                    return Ok(Status::Breakdown);
-                } else if (alpha * sign).is_sign_negative() && k > 0 {
-                    return Ok(Status::Indefinite);
-                }
-                sign = alpha.signum();
-                let squared = rr(k + 1).get()?;
-                watch.step(squared.cast::<f64>().sqrt());
-                if squared <= threshold {
-                    return Ok(Status::Converged);
-                }
-            }
-            done += batch;
-            if watch.remaining() == 0 {
-                return Ok(Status::LimitReached);
-            } else if general.is_none() && !r.context().is_host() && r.communicator().size() == 1 {
-                batch = next_batch(done, rr(done).get()?.cast(), threshold.cast())
-                    .min(watch.remaining());
+        let mut next = if is_queued { BATCH } else { 1 };
+        for place in (0..open.len()).rev() {
+            let recurrence = &mut open[place];
+            let watch = &mut corrections[recurrence.index].watch;
+            if let Some(ending) = recurrence.review(batch.clone(), watch)? {
+                endings[recurrence.index] = ending;
+                drop((open.swap_remove(place), ps.swap_remove(place), qs.swap_remove(place)));
+            } else if is_queued {
+                let squared = recurrence.at(batch.end)[0].get()?.cast();
+                let wanted = next_batch(batch.end, squared, recurrence.threshold.cast());
+                next = next.min(wanted).min(watch.remaining());
             }
         }
+        batch = batch.end..batch.end + next;
     }
+    Ok(endings)
 }
 
 /// How many iterations to queue: few enough that, at the rate so far, little is wasted at the end.

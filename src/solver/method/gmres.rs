@@ -2,8 +2,15 @@
 
 use num_traits::Float;
 
-use super::{Method, System, Watch, check_divisor};
-use crate::{Complex, Distributed, Error, Geometry, Primitive, Result, Scalar, Status, Tensor};
+use super::hessenberg::LeastSquares;
+use super::{Method, System, Watch};
+use crate::array::Packing;
+use crate::distributed::PackingOf;
+use crate::kernel::{In, InOut, Sum, Uniform};
+use crate::{
+    Complex, DeviceScalars, Distributed, Error, Geometry, Kernel, Lanes, Primitive, Result, Scalar,
+    Site, Status, Tensor,
+};
 
 /// Restarted GMRES, preconditioned on the right, with modified Gram-Schmidt. The solve needs room
 /// for up to `restart` + 4 vectors, and `restart` more if it is flexible.
@@ -13,6 +20,13 @@ pub struct Gmres {
     pub restart: usize,
     /// Whether the preconditioner may differ from call to call, as an inner solve does.
     pub is_flexible: bool,
+}
+
+impl Gmres {
+    /// Flexible GMRES, with the default restart.
+    pub fn flexible() -> Self {
+        Self { is_flexible: true, ..Self::default() }
+    }
 }
 
 impl Default for Gmres {
@@ -33,6 +47,8 @@ impl Method for Gmres {
             return Err(Error::invalid("GMRES needs a restart length of 1 or more"));
         }
         let (mut basis, mut directions) = (vec![r.zeros_like()?], vec![r.zeros_like()?]);
+        let longest = self.restart.min(watch.remaining());
+        let overlaps = r.communicator().agree(DeviceScalars::zeros(longest + 1, r.context()))?;
         let epsilon = T::Real::epsilon().cast::<f64>();
         // The longest A·M·v so far, and ‖r‖ at the last restart.
         let (mut size, mut last_norm) = (0.0, f64::INFINITY);
@@ -56,14 +72,13 @@ impl Method for Gmres {
                 }
                 let (known, rest) = basis.split_at_mut(j + 1);
                 let w = &mut rest[0];
-                system.precondition(&known[j], &mut directions[slot])?;
-                system.a.apply(&directions[slot], w)?;
-                let mut column = Vec::with_capacity(j + 1);
-                for v in &*known {
-                    let h = v.dot(w)?;
-                    w.axpy(-h, v)?;
-                    column.push(h.widen());
+                if self.is_flexible {
+                    system.precondition(&known[j], &mut directions[j])?;
+                    system.a.apply(&directions[j], w)?;
+                } else {
+                    system.a.apply(system.preconditioned(&known[j], &mut directions[0])?, w)?;
                 }
+                let column = orthogonalise(w, known, &overlaps)?;
                 let below: f64 = w.norm()?.cast();
                 size = column.iter().fold(below, |length, h| length.hypot(h.norm())).max(size);
                 let noise = 8.0 * epsilon * size;
@@ -104,52 +119,35 @@ impl Method for Gmres {
     }
 }
 
-/// The least ‖β·e₁ − H·y‖, for a Hessenberg matrix H that is kept triangular by rotations.
-struct LeastSquares {
-    columns: Vec<Vec<Complex<f64>>>,
-    /// The cosine and the sine of each.
-    rotations: Vec<(Complex<f64>, f64)>,
-    rhs: Vec<Complex<f64>>,
+/// Takes h·v from w, and gives the inner product of what is left with the next basis vector.
+#[derive(Clone, PartialEq, Eq)]
+struct Orthogonalise;
+
+impl<T: Scalar, P: Packing> Kernel<(T, P)> for Orthogonalise {
+    type Parameters = (InOut<T, P>, Uniform<T>, In<T, P>, In<T, P>, Sum<T>);
+
+    #[inline(always)]
+    fn site<L: Lanes>(&self, s: &Site<L>, (w, h, v, next, overlap): &Self::Parameters) {
+        let rest = (-s.get(h)).mul_add(s.get(v), s.get(w));
+        s.reduce(overlap, s.get(next).dot(rest));
+        s.set(w, rest);
+    }
 }
 
-impl LeastSquares {
-    fn new(beta: f64) -> Self {
-        Self { columns: Vec::new(), rotations: Vec::new(), rhs: vec![beta.into()] }
+/// Makes w orthogonal to the basis, and gives the coefficients. The host waits once.
+fn orthogonalise<T: Scalar, S: Tensor<Element = T>, G: Geometry>(
+    w: &mut Distributed<S, G>,
+    basis: &[Distributed<S, G>],
+    h: &DeviceScalars<T>,
+) -> Result<Vec<Complex<f64>>> {
+    // The first scalar stays zero.
+    for (i, next) in basis.iter().enumerate() {
+        let v = basis[i.saturating_sub(1)].elements();
+        let arguments = (w.elements_mut(), h.at(i), v, next.elements(), h.at(i + 1));
+        Kernel::<(T, PackingOf<S, G>)>::launch(&Orthogonalise, arguments)?;
     }
-
-    /// Adds a column with its entry below the diagonal, unless its pivot is at most `floor`.
-    fn push(&mut self, mut column: Vec<Complex<f64>>, below: f64, floor: f64) -> Option<Status> {
-        let j = self.columns.len();
-        for (i, &(cos, sin)) in self.rotations.iter().enumerate() {
-            let (upper, lower) = (column[i], column[i + 1]);
-            (column[i], column[i + 1]) =
-                (cos.conj() * upper + sin * lower, cos * lower - sin * upper);
-        }
-        let pivot = column[j].norm().hypot(below);
-        let failure = check_divisor(pivot, floor);
-        if failure.is_none() {
-            let (cos, sin) = (column[j] / pivot, below / pivot);
-            column[j] = pivot.into();
-            self.rhs.push(-sin * self.rhs[j]);
-            self.rhs[j] *= cos.conj();
-            self.rotations.push((cos, sin));
-            self.columns.push(column);
-        }
-        failure
-    }
-
-    fn residual(&self) -> f64 {
-        self.rhs[self.columns.len()].norm()
-    }
-
-    fn solve(self) -> Vec<Complex<f64>> {
-        let mut y = self.rhs;
-        y.pop();
-        for (j, column) in self.columns.iter().enumerate().rev() {
-            y[j] /= column[j].re;
-            let (above, rest) = y.split_at_mut(j);
-            above.iter_mut().zip(column).for_each(|(y, h)| *y -= h * rest[0]);
-        }
-        y
-    }
+    let column: Vec<_> =
+        (1..=basis.len()).map(|i| h.at(i).get().map(T::widen)).collect::<Result<_>>()?;
+    w.axpy(-T::narrow(column[basis.len() - 1]), &basis[basis.len() - 1])?;
+    Ok(column)
 }

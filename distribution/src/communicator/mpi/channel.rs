@@ -99,15 +99,16 @@ impl Channel {
         channel
     }
 
-    /// Starts a collective call, and waits for it.
-    pub unsafe fn collective(&self, start: impl FnOnce(MPI_Comm, *mut MPI_Request) -> c_int) {
+    /// Starts a collective call, whose memory must be left alone until the request is done.
+    pub unsafe fn start_collective(
+        &self,
+        start: impl FnOnce(MPI_Comm, *mut MPI_Request) -> c_int,
+    ) -> MPI_Request {
         self.ledger.lock().collectives += 1;
-        // SAFETY: the caller's promise.
-        unsafe {
-            let mut request = ffi::RSMPI_REQUEST_NULL;
-            start(self.handle, &mut request);
-            self.wait(&mut [request]);
-        }
+        // SAFETY: the constant is never written.
+        let mut request = unsafe { ffi::RSMPI_REQUEST_NULL };
+        start(self.handle, &mut request);
+        request
     }
 
     /// The memory must be left alone until the requests are done.

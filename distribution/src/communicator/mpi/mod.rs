@@ -55,7 +55,7 @@ impl Mpi {
     /// `start` begins a non-blocking collective call, on buffers that outlive this one.
     fn collective(&self, start: impl FnOnce(MPI_Comm, *mut MPI_Request) -> c_int) -> Result<()> {
         // SAFETY: it is inside `call`.
-        call(|| unsafe { self.0.collective(start) })
+        call(|| unsafe { self.0.wait(&mut [self.0.start_collective(start)]) })
     }
 }
 
@@ -131,19 +131,7 @@ impl Link for Mpi {
         if values.iter().all(|value| value.is_real_sum()) {
             let own: SmallVec<[f64; 8]> = values.iter().map(|value| value.value()).collect();
             let mut sums = own.clone();
-            let (from, to) = (own.as_ptr().cast(), sums.as_mut_ptr().cast());
-            // SAFETY: see `place_on_node`.
-            self.collective(|ranks, request| unsafe {
-                ffi::MPI_Iallreduce(
-                    from,
-                    to,
-                    len,
-                    ffi::RSMPI_DOUBLE,
-                    ffi::RSMPI_SUM,
-                    ranks,
-                    request,
-                )
-            })?;
+            self.sum_during(&own, &mut sums, &mut || ())?;
             values.iter_mut().zip(sums).for_each(|(value, sum)| *value = Partial::sum(sum));
             return Ok(());
         }
@@ -154,6 +142,19 @@ impl Link for Mpi {
             let &Merging(kind, op) = Merging::get();
             ffi::MPI_Iallreduce(from, to, len, kind, op, ranks, request)
         })
+    }
+
+    fn sum_during(&self, own: &[f64], sums: &mut [f64], meanwhile: &mut dyn FnMut()) -> Result<()> {
+        let (from, to, len) = (own.as_ptr().cast(), sums.as_mut_ptr().cast(), own.len() as c_int);
+        // SAFETY: see `place_on_node`. A panic in `meanwhile` ends the job before it unwinds.
+        unsafe {
+            let (kind, op) = (ffi::RSMPI_DOUBLE, ffi::RSMPI_SUM);
+            let start =
+                |ranks, request| ffi::MPI_Iallreduce(from, to, len, kind, op, ranks, request);
+            let request = call(|| self.0.start_collective(start))?;
+            meanwhile();
+            call(|| self.0.wait(&mut [request]))
+        }
     }
 
     fn broadcast(&self, root: usize, bytes: &mut [u8]) -> Result<()> {
