@@ -2,11 +2,12 @@
 //! result. Arguments name the sections to run; `RELAMA_CONTEXT` chooses the context.
 //!
 //! ```sh
-//! cargo bench --bench compare -- streams tensors utils cg dense ranks overheads
+//! cargo bench --bench compare -- streams tensors utils cg dense files ranks overheads
 //! ```
 
 mod cg;
 mod dense;
+mod files;
 #[path = "../../tests/conformance/hopping.rs"]
 mod hopping;
 mod overheads;
@@ -21,12 +22,13 @@ use relama::prelude::*;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Context, &Communicator) -> Result;
 
-const SECTIONS: [(&str, Section); 7] = [
+const SECTIONS: [(&str, Section); 8] = [
     ("streams", streams::run),
     ("tensors", tensors::run),
     ("utils", utils::run),
     ("cg", cg::run),
     ("dense", dense::run),
+    ("files", files::run),
     ("ranks", ranks::run),
     ("overheads", overheads::run),
 ];

@@ -1,16 +1,18 @@
 //! The files of `relama solve`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{ArgGroup, Args};
-use relama::MatrixReader as Reader;
+use relama::io::matrix::check_vector_name;
 use relama::prelude::*;
-use relama::{Error, Result};
+use relama::{Error, Format, MatrixReader, Result, ScalarType};
+
+use crate::source::SCALAR_HELP;
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("matrix").required(true))]
 pub struct Files {
-    /// The matrix A, a Matrix Market file
+    /// The matrix A: a Matrix Market, PETSc, LAMA or NumPy file
     #[arg(group = "matrix")]
     pub file: Option<PathBuf>,
 
@@ -18,56 +20,52 @@ pub struct Files {
     #[arg(long, value_name = "N", group = "matrix")]
     poisson: Option<usize>,
 
-    /// The right-hand side b, a Matrix Market file [default: all ones]
+    /// The right-hand side b, in any of those formats [default: all ones]
     #[arg(long, value_name = "FILE")]
     rhs: Option<PathBuf>,
 
-    /// Write x to this Matrix Market file, if the solve converges
+    #[arg(long, value_name = "TYPE", help = SCALAR_HELP)]
+    scalar: Option<ScalarType>,
+
+    /// Write x to this file, in the format of its extension, if the solve converges
     #[arg(long, value_name = "FILE")]
     pub output: Option<PathBuf>,
 }
 
 /// The opened input files, of which only the headers have been read.
 pub struct Inputs {
-    matrix: Option<Reader>,
-    rhs: Option<Reader>,
+    matrix: Option<MatrixReader>,
+    rhs: Option<MatrixReader>,
 }
 
 impl Inputs {
     /// All that can be refused before the work starts.
     pub fn open(arguments: &Files, as_json: bool, world: &Communicator) -> Result<Self> {
-        world.agree(Self::open_here(arguments, as_json, world))
+        let inputs = world.agree(Self::open_here(arguments))?;
+        let paths = arguments.file.iter().chain(&arguments.rhs).map(PathBuf::as_path);
+        check_output("--output", arguments.output.as_deref(), paths, as_json, world)?;
+        Ok(inputs)
     }
 
     pub fn is_complex(&self) -> bool {
-        self.matrix.iter().chain(&self.rhs).any(Reader::is_complex)
+        self.matrix.iter().chain(&self.rhs).any(MatrixReader::is_complex)
     }
 
-    fn open_here(arguments: &Files, as_json: bool, world: &Communicator) -> Result<Self> {
-        let open = |path: &Option<PathBuf>| path.as_ref().map(Reader::open).transpose();
-        let inputs = Inputs { matrix: open(&arguments.file)?, rhs: open(&arguments.rhs)? };
-        if let Some(matrix) =
-            inputs.matrix.as_ref().filter(|matrix| matrix.shape()[0] != matrix.shape()[1])
+    fn open_here(arguments: &Files) -> Result<Self> {
+        let open = |path: &Option<PathBuf>| {
+            path.as_ref().map(|path| MatrixReader::open_as(path, arguments.scalar)).transpose()
+        };
+        let (matrix, rhs) =
+            (open(&arguments.file)?, open(&arguments.rhs)?.map(MatrixReader::to_vector));
+        if let Some([rows, columns]) = matrix.as_ref().map(MatrixReader::shape)
+            && rows != columns
         {
-            return Err(Error::shape(
-                "a square matrix",
-                format_args!("{} × {}", matrix.shape()[0], matrix.shape()[1]),
-            ));
+            return Err(Error::shape("a square matrix", format_args!("{rows} × {columns}")));
         }
-        if let Some(output) = arguments.output.as_ref().filter(|_| world.rank() == 0) {
-            let place = |path: &PathBuf| path.canonicalize().ok().filter(|path| path.is_file());
-            let mut inputs = arguments.file.iter().chain(&arguments.rhs).filter_map(place);
-            if place(output).is_some_and(|output| inputs.any(|input| input == output)) {
-                let name = output.display();
-                return Err(Error::invalid(format_args!(
-                    "--output would replace the input {name}"
-                )));
-            } else if as_json && output.as_os_str() == "/dev/stdout" {
-                return Err(Error::invalid("with --json, standard output has the report alone"));
-            }
-            relama::io::check_writable(output)?;
+        if let Some(path) = &arguments.output {
+            check_vector_name(path, Format::of_name(path).unwrap_or(Format::MatrixMarket))?;
         }
-        Ok(inputs)
+        Ok(Self { matrix, rhs })
     }
 
     /// A and b, on the host.
@@ -91,10 +89,7 @@ impl Inputs {
         }))?;
         let b = match self.rhs {
             None => Vector::filled(a.row_distribution(), T::one(), host)?,
-            Some(reader)
-                if [[a.rows(), 1], [1, a.rows()]]
-                    .contains(&[reader.shape()[0], reader.shape()[1]]) =>
-            {
+            Some(reader) if [[a.rows(), 1], [1, a.rows()]].contains(&reader.shape()) => {
                 Vector::from_reader(reader, world, host)?
             }
             Some(reader) => {
@@ -107,4 +102,33 @@ impl Inputs {
         };
         Ok((a, b))
     }
+}
+
+/// Fails if `output`, which `what` names, cannot be written or is one of the `inputs`.
+pub fn check_output<'a>(
+    what: &str,
+    output: Option<&Path>,
+    inputs: impl IntoIterator<Item = &'a Path>,
+    as_json: bool,
+    world: &Communicator,
+) -> Result<()> {
+    // SAMG's data is one file with its header.
+    let place = |path: &Path| {
+        let is_pair = Format::of_name(path) == Some(Format::Samg);
+        let is_vector = check_vector_name(path, Format::Samg).is_ok();
+        let path = path.canonicalize().ok().filter(|path| path.is_file())?;
+        Some((if is_pair { path.with_extension("") } else { path }, is_vector))
+    };
+    let check = |output: &Path| {
+        if place(output)
+            .is_some_and(|own| inputs.into_iter().filter_map(place).any(|input| input == own))
+        {
+            Err(Error::invalid(format_args!("{what} would replace the input {}", output.display())))
+        } else if as_json && output.as_os_str() == "/dev/stdout" {
+            Err(Error::invalid("with --json, standard output has the report alone"))
+        } else {
+            relama::io::check_writable(output)
+        }
+    };
+    world.agree(output.filter(|_| world.rank() == 0).map_or(Ok(()), check))
 }

@@ -1,10 +1,16 @@
 //! The `relama` command.
 
+mod convert;
 mod devices;
+mod info;
 mod inputs;
 mod methods;
 mod progress;
 mod solve;
+mod source;
+mod spy;
+mod svg;
+mod target;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -32,6 +38,10 @@ enum Command {
     /// Solve A x = b
     #[command(after_help = "Exit status: 0 when converged, 1 when not, 2 on bad input.")]
     Solve(solve::Arguments),
+    /// Say what a matrix, vector or lattice file holds, and verify it
+    Info(info::Arguments),
+    /// Write a file in another format or precision
+    Convert(convert::Arguments),
 }
 
 /// What a command has to say, in both forms.
@@ -57,6 +67,8 @@ fn main() -> ExitCode {
     let outcome = match Cli::try_parse().map(|cli| cli.command) {
         Ok(Command::Devices) => Ok(devices::run()),
         Ok(Command::Solve(arguments)) => solve::run(&arguments, as_json, &world),
+        Ok(Command::Info(arguments)) => info::run(&arguments, as_json, &world),
+        Ok(Command::Convert(arguments)) => convert::run(&arguments, as_json, &world),
         Err(error) if error.use_stderr() => {
             return voice.refuse(error.to_string().trim_start_matches("error: ").trim_end());
         }
@@ -85,7 +97,11 @@ struct Voice {
 
 impl Voice {
     fn print(self, text: String) -> std::io::Result<()> {
-        if self.is_heard { writeln!(std::io::stdout(), "{text}") } else { Ok(()) }
+        if self.is_heard && !text.is_empty() {
+            writeln!(std::io::stdout(), "{text}")
+        } else {
+            Ok(())
+        }
     }
 
     /// The exit status tells of the failure even if neither stream can be written.

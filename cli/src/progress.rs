@@ -1,9 +1,12 @@
 //! The progress line, which shows only when standard error is a terminal.
 
+use std::fmt::Write;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{HumanBytes, ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
 use relama::Progress;
+use relama::io::bytes_moved;
 
 const REFRESH: Duration = Duration::from_millis(100);
 
@@ -15,10 +18,8 @@ pub struct ProgressLine {
 
 impl ProgressLine {
     pub fn start(is_shown: bool) -> Self {
-        let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}")
-            .expect("the template is valid");
         let bar = if is_shown { ProgressBar::new_spinner() } else { ProgressBar::hidden() }
-            .with_style(style)
+            .with_style(style())
             .with_finish(ProgressFinish::AndClear);
         if !bar.is_hidden() {
             bar.enable_steady_tick(REFRESH);
@@ -27,7 +28,13 @@ impl ProgressLine {
     }
 
     pub fn stage(&self, stage: impl Into<String>) {
+        self.bar.set_style(style());
         self.bar.set_message(stage.into());
+    }
+
+    /// A stage of `reading` or `writing` a file.
+    pub fn transfer(&self, action: &str, path: &Path) {
+        self.stage(format!("{action} {}", path.display()));
     }
 
     pub fn iteration(&mut self, Progress { iterations, residual, .. }: Progress, tolerance: f64) {
@@ -38,4 +45,16 @@ impl ProgressLine {
             self.shown = Some(Instant::now());
         }
     }
+}
+
+/// The line also has the bytes of files that this rank has gone through from now on, if any.
+fn style() -> ProgressStyle {
+    let start = bytes_moved();
+    let moved = move |_: &ProgressState, text: &mut dyn Write| {
+        if bytes_moved() > start {
+            let _ = write!(text, "{} ", HumanBytes(bytes_moved() - start));
+        }
+    };
+    let style = ProgressStyle::with_template("{spinner} {elapsed:>3} {moved}{wide_msg}");
+    style.expect("the template is valid").with_key("moved", moved)
 }

@@ -8,7 +8,8 @@ use relama_interface::{Error, Result};
 use crate::input::Input;
 use crate::lattice::{milc, nersc, openqcd};
 use crate::matrix::{lmf, petsc, samg};
-use crate::text::without_mark;
+use crate::output::asks_for_gzip;
+use crate::text::{GZIP, without_mark};
 use crate::{lime, npy};
 
 /// A file format.
@@ -43,7 +44,7 @@ pub enum Format {
 
 /// Each format, its name, and the extensions that ask for it.
 const FORMATS: &[(Format, &str, &[&str])] = &[
-    (Format::MatrixMarket, "matrix-market", &["mtx", "mm", "gz"]),
+    (Format::MatrixMarket, "matrix-market", &["mtx", "mm"]),
     (Format::Petsc, "petsc", &["petsc", "psc", "bin"]),
     (Format::Samg, "samg", &["frm", "frv", "amg", "vec"]),
     (Format::SamgText, "samg-text", &[]),
@@ -69,7 +70,7 @@ impl Format {
         let head = input.head(64)?;
         let text = without_mark(&head).trim_ascii_start();
         Ok(match &head[..] {
-            _ if text.starts_with(b"%") || head.starts_with(&[0x1f, 0x8b]) => Self::MatrixMarket,
+            _ if text.starts_with(b"%") || head.starts_with(&GZIP) => Self::MatrixMarket,
             _ if head.starts_with(&lime::MAGIC) => Self::Scidac,
             _ if head.starts_with(npy::MAGIC) => Self::Npy,
             _ if text.starts_with(nersc::BEGIN.as_bytes()) => Self::Nersc,
@@ -82,13 +83,19 @@ impl Format {
             // UTF-16, for which that reader has a message.
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, b'%', ..] => Self::MatrixMarket,
             _ if !head.contains(&0) => Self::MatrixMarket,
-            _ => return Err(input.malformed(0, "no format that relama reads starts like this")),
+            _ => {
+                let cause = "no format that relama reads starts like this; lattice data without a \
+                 header needs its extents (--extents, or `open_bare`)";
+                return Err(input.malformed(0, cause));
+            }
         })
     }
 
-    /// The format that a name's extension asks for, if any.
+    /// The format that a name's extension asks for, if any. A last `.gz` does not count.
     pub fn of_name(path: impl AsRef<Path>) -> Option<Self> {
-        let extension = path.as_ref().extension()?;
+        let path = path.as_ref();
+        let extension =
+            if asks_for_gzip(path) { Path::new(path.file_stem()?) } else { path }.extension()?;
         let asks = |known: &&str| extension.eq_ignore_ascii_case(known);
         FORMATS.iter().find(|format| format.2.iter().any(asks)).map(|format| format.0)
     }

@@ -16,5 +16,6 @@ mod sites;
 mod text;
 
 pub use format::Format;
-pub use output::check_writable;
+pub use lattice::xml::escape as escape_xml;
+pub use output::{check_writable, write_file};
 pub use progress::bytes_moved;

@@ -1,6 +1,7 @@
 //! Binary numbers as files keep them.
 
 use bytemuck::{bytes_of, pod_read_unaligned};
+use relama_interface::array::row_sites;
 use relama_interface::{Primitive, PrimitiveType};
 
 /// The order of the bytes of a number.
@@ -18,9 +19,7 @@ pub struct Number(pub PrimitiveType, pub Endian);
 pub struct Overflow(pub usize);
 
 impl Endian {
-    pub fn is_foreign(self) -> bool {
-        (self == Self::Big) != cfg!(target_endian = "big")
-    }
+    pub const NATIVE: Self = if cfg!(target_endian = "big") { Self::Big } else { Self::Little };
 
     /// The number that `bytes` starts with.
     #[inline(always)]
@@ -31,7 +30,7 @@ impl Endian {
     /// From this order to the machine's, or back.
     #[inline(always)]
     pub fn turn<Q: Primitive>(self, number: Q) -> Q {
-        match (self.is_foreign(), size_of::<Q>()) {
+        match (self != Self::NATIVE, size_of::<Q>()) {
             (false, _) => number,
             (_, 2) => bytemuck::cast(bytemuck::cast::<Q, u16>(number).swap_bytes()),
             (_, 4) => bytemuck::cast(bytemuck::cast::<Q, u32>(number).swap_bytes()),
@@ -47,6 +46,16 @@ impl Number {
 
     /// Fills `numbers` from `bytes`, converting as `as` does.
     pub fn decode<P: Primitive>(self, bytes: &[u8], numbers: &mut [P]) -> Result<(), Overflow> {
+        self.decode_sites(bytes, numbers, None)
+    }
+
+    /// The same where `numbers` is an AoSoA array, if its sites are given a `width`.
+    pub fn decode_sites<P: Primitive>(
+        self,
+        bytes: &[u8],
+        numbers: &mut [P],
+        width: Option<usize>,
+    ) -> Result<(), Overflow> {
         let decode = match self.0 {
             PrimitiveType::F32 => decode::<f32, P>,
             PrimitiveType::F64 => decode::<f64, P>,
@@ -56,7 +65,7 @@ impl Number {
             PrimitiveType::U32 => decode::<u32, P>,
             PrimitiveType::U64 => decode::<u64, P>,
         };
-        decode(self.1, bytes, numbers)
+        decode(self.1, bytes, numbers, width)
     }
 
     /// Fills `bytes` from `numbers`, in the same way.
@@ -85,10 +94,44 @@ fn decode<Q: Primitive, P: Primitive>(
     endian: Endian,
     bytes: &[u8],
     numbers: &mut [P],
+    width: Option<usize>,
 ) -> Result<(), Overflow> {
     let stored = bytes.chunks_exact(size_of::<Q>()).map(|bytes| endian.get::<Q>(bytes));
-    numbers.iter_mut().zip(stored.clone()).for_each(|(number, stored)| *number = stored.cast());
+    match (width, endian) {
+        (None, _) => {
+            numbers.iter_mut().zip(stored.clone()).for_each(|(to, from)| *to = from.cast())
+        }
+        (Some(width), Endian::Big) => {
+            transpose(bytes, numbers, width, |at| Endian::Big.get::<Q>(at))
+        }
+        (Some(width), Endian::Little) => {
+            transpose(bytes, numbers, width, |at| Endian::Little.get::<Q>(at))
+        }
+    }
     check_range::<Q, P>(stored)
+}
+
+/// Fills the rows in their order, eight lanes at a time. Lanes past the last site repeat it.
+fn transpose<Q: Primitive, P: Primitive>(
+    bytes: &[u8],
+    array: &mut [P],
+    width: usize,
+    get: impl Fn(&[u8]) -> Q,
+) {
+    let (lanes, site_bytes) = (row_sites::<P>(), width * size_of::<Q>());
+    for (rows, sites) in array.chunks_exact_mut(lanes * width).zip(bytes.chunks(lanes * site_bytes))
+    {
+        for first in (0..lanes).step_by(8) {
+            let start = |lane: usize| ((first + lane) * site_bytes).min(sites.len() - site_bytes);
+            let sites: [&[u8]; 8] = std::array::from_fn(|lane| &sites[start(lane)..][..site_bytes]);
+            for (number, row) in rows.chunks_exact_mut(lanes).enumerate() {
+                let at = number * size_of::<Q>();
+                let tile: [P; 8] =
+                    std::array::from_fn(|lane| get(&sites[lane][at..at + size_of::<Q>()]).cast());
+                row[first..first + 8].copy_from_slice(&tile);
+            }
+        }
+    }
 }
 
 fn encode<P: Primitive, Q: Primitive>(

@@ -9,6 +9,8 @@ use flate2::write::GzEncoder;
 use relama_interface::{Error, Result};
 use tempfile::NamedTempFile;
 
+use crate::Format;
+
 /// Fails if a write to `path` could not start, and changes nothing.
 ///
 /// Call it before a long computation whose result goes there. Pipes and devices are not opened,
@@ -16,10 +18,18 @@ use tempfile::NamedTempFile;
 pub fn check_writable(path: impl AsRef<Path>) -> Result<()> {
     let path = path.as_ref();
     let check = || match Target::find(path)? {
+        _ if Format::of_name(path).is_some_and(|format| format != Format::MatrixMarket) => {
+            Replacement::of(path).map(drop)
+        }
         Target::File { path, old } => temporary(&path, old.as_ref()).map(drop),
         Target::StandardOutput | Target::Stream => Ok(()),
     };
     check().map_err(|source| Error::Io { path: path.into(), source })
+}
+
+/// Makes `path` hold these bytes, in the way that every file is written.
+pub fn write_file(path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
+    write(path.as_ref(), |sink| sink.write_all(bytes))
 }
 
 /// Makes `path` hold what `fill` writes, gzipped if the name ends in `.gz`.
@@ -51,7 +61,7 @@ pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
     })
 }
 
-fn asks_for_gzip(path: &Path) -> bool {
+pub fn asks_for_gzip(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
 }
 

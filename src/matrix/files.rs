@@ -29,8 +29,8 @@ impl<T: Scalar> SparseMatrix<T> {
         context: &Context,
     ) -> Result<Self> {
         let [rows, columns] = blocks::<T>(reader.shape(), communicator)?;
-        let triplets = reader.read_entries(communicator)?;
-        Self::from_own_triplets(&rows, &columns, || triplets.iter().copied(), add, context)
+        let lists = reader.read_entries(communicator)?;
+        Self::from_own_triplets(&rows, &columns, || lists.iter().flatten().copied(), add, context)
     }
 
     /// Writes the format that the name's extension [asks for](Format::of_name), or else Matrix

@@ -9,7 +9,7 @@ pub(crate) mod openqcd;
 mod reader;
 mod scidac;
 mod site_type;
-mod xml;
+pub(crate) mod xml;
 
 pub use crate::sites::{Checksum, Sites};
 pub use nersc::{NerscHeader, write_nersc};

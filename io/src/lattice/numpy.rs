@@ -13,8 +13,9 @@ use crate::number::{Endian, Number};
 use crate::shared_output::Output;
 use crate::sites::{Payload, Sites};
 
-pub(super) fn read(input: &Input, dimensions: usize) -> Result<StoredField> {
+pub(super) fn read(input: &Input, dimensions: Option<usize>) -> Result<StoredField> {
     let npy::Header { number, is_complex, shape, is_fortran, offset } = npy::Header::read(input)?;
+    let dimensions = dimensions.unwrap_or(shape.len().min(4));
     let field = || {
         if is_fortran {
             return Err("the array is in Fortran order; save numpy.ascontiguousarray of it".into());

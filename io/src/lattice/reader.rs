@@ -12,7 +12,7 @@ use crate::input::Input;
 use crate::lime::{self, Record};
 use crate::number::{Endian, Number};
 use crate::sites::{Checksum, Payload, Sites};
-use crate::text::Parsed;
+use crate::text::{GZIP, Parsed};
 
 /// The most numbers of a site, or of a global record.
 pub(super) const MOST_NUMBERS: u128 = 1 << 26;
@@ -126,20 +126,27 @@ pub(super) fn site_numbers(numbers: u128) -> Parsed<usize> {
 }
 
 impl Reader {
-    /// Reads the headers. The lattice of a NumPy array is its first four axes.
+    /// Reads the headers. The lattice of a NumPy array is its first four axes, or all it has.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open_in(path, 4)
+        Self::open_with(path.as_ref(), None)
     }
 
     /// The same where a NumPy array's lattice has this many `dimensions`.
     pub fn open_in(path: impl AsRef<Path>, dimensions: usize) -> Result<Self> {
-        let input = Input::open(path.as_ref())?;
+        Self::open_with(path.as_ref(), Some(dimensions))
+    }
+
+    fn open_with(path: &Path, dimensions: Option<usize>) -> Result<Self> {
+        let input = Input::open(path)?;
         let (format, field) = match Format::of_file(&input.path)? {
             Format::Scidac => return scidac::read(lime::Reader::new(input)?, None),
             Format::Nersc => nersc::read(&input)?,
             Format::Milc => (Format::Milc, milc::read(&input)?),
             Format::OpenQcd => (Format::OpenQcd, openqcd::read(&input)?),
             Format::Npy => (Format::Npy, numpy::read(&input, dimensions)?),
+            _ if input.head(2)? == GZIP => {
+                return Err(input.malformed(0, "it is gzipped; unpack it first"));
+            }
             _ => return Err(input.malformed(0, "no lattice format starts like this")),
         };
         Ok(Self::new(input, format, vec![field]))

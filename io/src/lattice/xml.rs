@@ -42,7 +42,8 @@ impl Default for UserXml {
     }
 }
 
-/// Characters that XML cannot hold become U+FFFD.
+/// A text as XML content or as an attribute in double quotes. Characters that XML cannot hold
+/// become U+FFFD.
 pub fn escape(text: &str) -> String {
     let is_banned = |c| matches!(c, '\0'..='\x08' | '\x0b' | '\x0c' | '\x0e'..='\x1f' | '\u{fffe}' | '\u{ffff}');
     let text = text.replace(is_banned, "\u{fffd}");

@@ -14,7 +14,7 @@ mod writer;
 
 pub use reader::Reader;
 pub use scalar_type::ScalarType;
-pub use writer::{write_matrix, write_vector};
+pub use writer::{check_vector_name, write_matrix, write_vector};
 
 /// A row and a column, counted from 0, and the value there.
 pub(crate) type Entry<T> = (u64, u64, T);

@@ -148,13 +148,14 @@ impl Reader {
     }
 
     /// The `(row, column, value)` entries, counted from 0, of this rank's [block](Distribution::block)
-    /// of rows. Symmetry is expanded; duplicates and zeros are kept. It is collective.
-    pub fn read_entries<T: Scalar>(self, ranks: &Communicator) -> Result<Vec<(u64, u64, T)>> {
+    /// of rows, in one or more lists. Symmetry is expanded, zeros are kept, and so are duplicates, in
+    /// the file's order. It is collective.
+    pub fn read_entries<T: Scalar>(self, ranks: &Communicator) -> Result<Vec<Vec<(u64, u64, T)>>> {
         let (blocks, own) = self.start::<T>(Ok(self.shape()[0]), ranks)?;
         match self.data {
-            Data::Market(reader) => reader.read_own_rows(&blocks),
-            Data::Text(text) => ranks.agree(text.entries(|row, _| own.contains(&row))),
-            Data::Binary(input, objects) => objects[0].entries(&input, own, ranks),
+            Data::Market(reader) => reader.read_own_rows(&blocks, own),
+            Data::Text(text) => Ok(vec![ranks.agree(text.entries(own))?]),
+            Data::Binary(input, objects) => Ok(vec![objects[0].entries(&input, own, ranks)?]),
         }
     }
 
@@ -168,18 +169,16 @@ impl Reader {
             memory::LONGEST_VECTOR,
         ))?;
         ranks.agree(match self.data {
-            Data::Market(reader) => reader.read_own_elements(&blocks),
+            Data::Market(reader) => reader.read_own_elements(&blocks, own),
             Data::Binary(input, objects) => objects[0].elements(&input, own, ranks),
-            Data::Text(text) => {
-                text.entries::<T>(|row, _| own.contains(&row)).and_then(|entries| {
-                    let mut elements = memory::zeros(len)?;
-                    entries.iter().for_each(|&(row, _, value)| match text.header.entries {
-                        None => elements[(row - own.start) as usize] = value,
-                        Some(_) => elements[0] += value,
-                    });
-                    Ok(elements)
-                })
-            }
+            Data::Text(text) => text.entries::<T>(own.clone()).and_then(|entries| {
+                let mut elements = memory::zeros(len)?;
+                entries.iter().for_each(|&(row, _, value)| match text.header.entries {
+                    None => elements[(row - own.start) as usize] = value,
+                    Some(_) => elements[0] += value,
+                });
+                Ok(elements)
+            }),
         })
     }
 

@@ -31,17 +31,14 @@ impl Text {
         // Only the lines themselves tell whether they have imaginary parts.
         let start = input.len.saturating_sub(1 << 12);
         let tail = input.bytes(start, input.len - start, "the end")?;
-        let last = tail.trim_ascii_end().rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
-        let is_complex =
-            last.trim_ascii().iter().any(u8::is_ascii_whitespace) && !last.contains(&b'%');
+        let mut lines = tail.rsplit(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+        let last = lines.find(|line| line.first().is_some_and(|&byte| byte != b'%'));
+        let is_complex = last.is_some_and(|line| line.iter().any(u8::is_ascii_whitespace));
         Ok(Self { header, path: input.path.clone(), is_complex })
     }
 
-    /// The entries that `keeps` wants.
-    pub fn entries<T: Scalar>(
-        &self,
-        keeps: impl Fn(u64, u64) -> bool + Send,
-    ) -> Result<Vec<Entry<T>>> {
+    /// The entries of some rows.
+    pub fn entries<T: Scalar>(&self, own: Range<u64>) -> Result<Vec<Entry<T>>> {
         let Header { rows, entries, .. } = self.header;
         let (starts_end, count) =
             entries.map_or((0, rows), |entries| (rows.saturating_add(1), entries));
@@ -71,7 +68,7 @@ impl Text {
                 while starts[row + 1] <= entry {
                     row += 1;
                 }
-                match keeps(row as u64, column) {
+                match own.contains(&(row as u64)) {
                     true => {
                         push(list, (row as u64, column, T::zero())).and(push(&mut places, entry))
                     }
@@ -80,7 +77,7 @@ impl Text {
             } else if line.is_complex != is_complex {
                 return refuse("some values have an imaginary part, and others have none".into());
             } else if entries.is_none() {
-                if keeps(at - 1, 0) { push(list, (at - 1, 0, line.value)) } else { Ok(()) }
+                if own.contains(&(at - 1)) { push(list, (at - 1, 0, line.value)) } else { Ok(()) }
             } else {
                 // From here on `row` counts the entries that have their values.
                 row *= usize::from(at > columns_end + 1);

@@ -1,7 +1,7 @@
 //! Writing matrices and vectors. Binary files are written by all ranks, and text through rank 0.
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use relama_distribution::Communicator;
 use relama_interface::PrimitiveType::{I32, I64};
@@ -84,6 +84,7 @@ pub fn write_vector<T: Scalar>(
     own: &[T],
     ranks: &Communicator,
 ) -> Result<()> {
+    check_vector_name(path, format)?;
     let (first, len) = (ranks.scan(own.len() as u64)?, ranks.sum(own.len() as u64)?);
     // SAMG records only the size of a value, which for Complex<f32> is that of f64.
     let scalar =
@@ -96,19 +97,33 @@ pub fn write_vector<T: Scalar>(
         Petsc => integer.header(&[petsc::VECTOR as u64, len]),
         Lmf => [lmf::header(lmf::GRID, integer, value), integer.header(&[1, len])].concat(),
         Npy => npy::header(scalar.real(), scalar.is_complex(), [len].into_iter()),
-        Samg | SamgText => format!("{}\n{len}\n{}\n", letter(format), scalar.bytes()).into(),
-        _ => {
-            return Err(format.unsuited(
-                path,
-                "a vector",
-                &[MatrixMarket, Petsc, Samg, SamgText, Lmf, Npy],
-            ));
-        }
+        _ => format!("{}\n{len}\n{}\n", letter(format), scalar.bytes()).into(),
     };
     write(path, format, samg::VECTOR, &header, ranks, |output| match format {
         SamgText => output.append_lines(own.iter().copied(), append_value),
         _ => append(output, value, len, first, own.iter().copied()),
     })
+}
+
+/// Fails if no vector can be written in this format under this name.
+pub fn check_vector_name(path: &Path, format: Format) -> Result<()> {
+    match format {
+        MatrixMarket | Petsc | Lmf | Npy => Ok(()),
+        Samg | SamgText => pair(path, samg::VECTOR).map(drop),
+        _ => {
+            Err(format.unsuited(path, "a vector", &[MatrixMarket, Petsc, Samg, SamgText, Lmf, Npy]))
+        }
+    }
+}
+
+/// SAMG's header and data files, of which `path` must be one.
+fn pair(path: &Path, extensions: [&str; 2]) -> Result<[PathBuf; 2]> {
+    let paths = extensions.map(|extension| samg::sibling(path, extension));
+    if paths.iter().any(|own| own == path) {
+        return Ok(paths);
+    }
+    let (path, extension) = (path.display(), extensions[0]);
+    Err(Error::invalid(format_args!("{path}: as SAMG, its name must end in .{extension}")))
 }
 
 /// Integers are 32-bit where they can be, as PETSc's and LAMA's are by default.
@@ -137,13 +152,7 @@ fn write(
         fill(&mut output)?;
         return Output::finish([output]);
     }
-    let paths = extensions.map(|extension| samg::sibling(path, extension));
-    if !paths.iter().any(|own| own == path) {
-        let (path, extension) = (path.display(), extensions[0]);
-        return Err(Error::invalid(format_args!(
-            "{path}: as SAMG, its name must end in .{extension}"
-        )));
-    }
+    let paths = pair(path, extensions)?;
     let (mut head, mut data) =
         (Output::create(&paths[0], ranks)?, Output::create(&paths[1], ranks)?);
     head.append(header)?;

@@ -112,7 +112,12 @@ impl Header {
         let word = cursor.word();
         if ![&b"%%MatrixMarket"[..], b"%MatrixMarket"].iter().any(|w| w.eq_ignore_ascii_case(word))
         {
-            return Err(format!("expected the %%MatrixMarket banner, found {}", quote(word)));
+            let hint = if text.contains(&0) {
+                "; other formats are not read gzipped or from a pipe"
+            } else {
+                ""
+            };
+            return Err(format!("expected the %%MatrixMarket banner, found {}{hint}", quote(word)));
         }
         if text.trim_ascii().contains(&b'\r') {
             return Err("lines end in a carriage return alone; save them with LF or CRLF".into());

@@ -49,17 +49,20 @@ impl Reader {
     /// Under a symmetry, each entry off the diagonal is followed by its mirror image. Duplicates
     /// and explicit zeros are kept, and a pattern's values are 1.
     pub fn read_entries<T: Scalar>(mut self) -> Result<Vec<(u64, u64, T)>> {
-        self.rows_from(None, |_| true)
+        let mut entries = self.rows_from(None, 0..self.rows(), 1)?.swap_remove(0);
+        entries.shrink_to_fit();
+        Ok(entries)
     }
 
-    /// The same for the rows that `keeps` wants. The others take no memory.
+    /// The same for some rows, in this many bands. The others take no memory.
     pub(super) fn rows_from<T: Scalar>(
         &mut self,
         received: Option<Received<T>>,
-        keeps: impl Fn(u64) -> bool + Send,
-    ) -> Result<Vec<Entry<T>>> {
+        own: Range<u64>,
+        bands: u64,
+    ) -> Result<Vec<Vec<Entry<T>>>> {
         let Header { format, symmetry, rows, banner_line, .. } = self.header;
-        let mut matrix = Expansion::new(symmetry, keeps);
+        let mut matrix = Expansion::new(symmetry, own, bands);
         self.for_each_listed(received, |entry| matrix.add(entry))?;
         if (format, symmetry) == (Format::Array, Symmetry::Skew) {
             (0..rows).try_for_each(|row| matrix.keep((row, row, T::zero()), false))?;
@@ -71,8 +74,7 @@ impl Reader {
             );
             return Err(self.source.malformed(banner_line, cause));
         }
-        matrix.entries.shrink_to_fit();
-        Ok(matrix.entries)
+        Ok(matrix.into_bands())
     }
 
     /// Reads a `vector` object, or a matrix with one row or one column. Duplicates are summed.
@@ -103,8 +105,7 @@ impl Reader {
     ) -> Result<Vec<T>> {
         let length = self.vector_len()?.min(part.end).saturating_sub(part.start);
         if self.header.symmetry != Symmetry::General {
-            let sum = self
-                .rows_from(received, |_| true)?
+            let sum = self.rows_from(received, 0..1, 1)?[0]
                 .iter()
                 .fold(T::zero(), |sum, entry| sum + entry.2);
             return Ok(vec![sum; length as usize]);

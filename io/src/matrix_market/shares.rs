@@ -1,6 +1,8 @@
 //! Reading on several ranks. Each parses its share of a plain file's bytes, and sends the entries
 //! to the ranks that own them. Ranks are in the file's order, so the result is that of one reader.
 
+use std::ops::Range;
+
 use relama_distribution::{Distribution, Geometry};
 use relama_interface::{Error, Result, Scalar};
 
@@ -11,26 +13,36 @@ use super::symmetry::Symmetry;
 use crate::memory::push;
 use crate::text::{Refusal, read_records};
 
+/// Entries in random order are sorted into rows several times as fast if a band's fit in the cache.
+const BAND_ENTRIES: u64 = 1 << 16;
+/// Each band that is being filled takes a line of the cache, and an entry of the page table's.
+const MOST_BANDS: u64 = 256;
+
 impl Reader {
-    /// The entries of this rank's block of rows. It is collective.
+    /// The entries of this rank's block of rows, `own`, in bands. It is collective.
     pub(crate) fn read_own_rows<T: Scalar>(
         mut self,
         blocks: &Distribution,
-    ) -> Result<Vec<Entry<T>>> {
-        let (ranks, keeps) = (blocks.communicator(), |row| blocks.local_index(row).is_some());
+        own: Range<u64>,
+    ) -> Result<Vec<Vec<Entry<T>>>> {
+        let ranks = blocks.communicator();
+        let bands = (self.header.listed / ranks.size() as u64 / BAND_ENTRIES).clamp(1, MOST_BANDS);
         let is_mirrored = self.header.symmetry != Symmetry::General;
         let received =
             self.exchange(blocks, |row, column| [row, if is_mirrored { column } else { row }]);
         // Only a reader of the whole file knows the line of its first fault.
         received
-            .and_then(|received| ranks.agree(self.rows_from(Some(received), keeps)))
-            .or_else(|_| ranks.agree(self.rows_from(None, keeps)))
+            .and_then(|received| ranks.agree(self.rows_from(Some(received), own.clone(), bands)))
+            .or_else(|_| ranks.agree(self.rows_from(None, own, bands)))
     }
 
     /// This rank's block of a vector, in the same way.
-    pub(crate) fn read_own_elements<T: Scalar>(mut self, blocks: &Distribution) -> Result<Vec<T>> {
-        let (ranks, first) = (blocks.communicator(), blocks.global_index(0));
-        let own = first..first + blocks.local_len() as u64;
+    pub(crate) fn read_own_elements<T: Scalar>(
+        mut self,
+        blocks: &Distribution,
+        own: Range<u64>,
+    ) -> Result<Vec<T>> {
+        let ranks = blocks.communicator();
         self.exchange(blocks, |row, column| [row + column; 2])
             .and_then(|received| ranks.agree(self.elements_from(Some(received), own.clone())))
             .or_else(|_| ranks.agree(self.elements_from(None, own)))

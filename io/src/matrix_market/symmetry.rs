@@ -1,5 +1,7 @@
 //! From the entries that a file lists to those of the whole matrix.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 use relama_interface::{Result, Scalar};
 
@@ -19,31 +21,47 @@ pub enum Symmetry {
 }
 
 /// The entries so far. Under a symmetry, each one off the diagonal is followed by its mirror image.
-pub struct Expansion<T, K> {
+pub struct Expansion<T> {
     symmetry: Symmetry,
-    /// Whether a row's entries are wanted.
-    keeps: K,
-    pub entries: Vec<Entry<T>>,
-    /// For each entry below the diagonal under a symmetry, whether it is a mirror image.
-    images: Vec<bool>,
+    /// The rows that are wanted.
+    rows: Range<u64>,
+    /// A band has 2 to this power of those rows.
+    shift: u32,
+    bands: Vec<Band<T>>,
     /// Whether the file has listed an entry below the diagonal, and one above it.
     triangles: [bool; 2],
 }
 
-impl<T: Scalar, K: Fn(u64) -> bool> Expansion<T, K> {
-    pub fn new(symmetry: Symmetry, keeps: K) -> Self {
-        Self { symmetry, keeps, entries: Vec::new(), images: Vec::new(), triangles: [false; 2] }
+#[derive(Clone)]
+struct Band<T> {
+    entries: Vec<Entry<T>>,
+    /// For each entry below the diagonal under a symmetry, whether it is a mirror image.
+    images: Vec<bool>,
+}
+
+impl<T: Scalar> Expansion<T> {
+    /// The entries of these rows are kept, in at most this many bands of consecutive rows.
+    pub fn new(symmetry: Symmetry, rows: Range<u64>, bands: u64) -> Self {
+        let height = (rows.end - rows.start).div_ceil(bands);
+        let shift = height.checked_next_power_of_two().map_or(64, u64::ilog2);
+        let bands = vec![Band { entries: Vec::new(), images: Vec::new() }; bands as usize];
+        Self { symmetry, rows, shift, bands, triangles: [false; 2] }
+    }
+
+    pub fn into_bands(self) -> Vec<Vec<Entry<T>>> {
+        self.bands.into_iter().map(|band| band.entries).collect()
     }
 
     #[inline(always)]
     pub fn keep(&mut self, (row, column, value): Entry<T>, is_image: bool) -> Result<()> {
-        if !(self.keeps)(row) {
+        if !self.rows.contains(&row) {
             return Ok(());
         }
+        let band = &mut self.bands[(row - self.rows.start).unbounded_shr(self.shift) as usize];
         if self.symmetry != Symmetry::General && row > column {
-            push(&mut self.images, is_image)?;
+            push(&mut band.images, is_image)?;
         }
-        push(&mut self.entries, (row, column, value))
+        push(&mut band.entries, (row, column, value))
     }
 
     #[inline(always)]
@@ -82,8 +100,9 @@ impl<T: Scalar, K: Fn(u64) -> bool> Expansion<T, K> {
             return Ok(None);
         }
         let mut listed = Vec::new();
+        let lower = self.bands.iter().flat_map(|band| &band.entries).filter(|e| e.0 > e.1);
         for (&(row, column, _), &is_image) in
-            self.entries.iter().filter(|e| e.0 > e.1).zip(&self.images)
+            lower.zip(self.bands.iter().flat_map(|band| &band.images))
         {
             push(&mut listed, ((row, column), is_image))?;
         }

@@ -11,6 +11,7 @@ mod write;
 
 use std::ops::Range;
 
+use parking_lot::Mutex;
 use relama_distribution::Communicator;
 use relama_interface::array::row_sites;
 use relama_interface::{Error, Primitive, Result};
@@ -123,6 +124,20 @@ fn total(own: Option<Checksum>, ranks: &Communicator) -> Result<Option<Checksum>
     let mut total = Checksum::new(algorithm);
     ranks.all_gather(sums)?.into_iter().for_each(|sums| total.join(sums));
     Ok(Some(total))
+}
+
+/// A set of buffers for each thread. The system's allocator would return them to the kernel after
+/// every chunk, which takes longer than the chunk does.
+#[derive(Default)]
+struct Buffers<B>(Mutex<Vec<B>>);
+
+impl<B: Default> Buffers<B> {
+    fn with<T>(&self, user: impl FnOnce(&mut B) -> T) -> T {
+        let mut buffers = self.0.lock().pop().unwrap_or_default();
+        let value = user(&mut buffers);
+        self.0.lock().push(buffers);
+        value
+    }
 }
 
 /// How a box is worked through.

@@ -4,13 +4,12 @@ use std::io;
 use std::ops::Range;
 
 use relama_distribution::{Communicator, FileAccess, SharedFile};
-use relama_interface::array::row_sites;
 use relama_interface::{Context, Primitive, Result};
 
 use super::odd_sites::OddSites;
-use super::{Algorithm, Checksum, Cut, Payload, Sites, pieces, total};
+use super::{Algorithm, Buffers, Checksum, Cut, Payload, Sites, pieces, total};
 use crate::input::Input;
-use crate::number::Overflow;
+use crate::number::{Endian, Number, Overflow};
 use crate::progress;
 
 impl Payload {
@@ -29,6 +28,7 @@ impl Payload {
             let mut places = numbers.chunks_mut(cut.chunk_sites * self.numbers);
             let mut odd_sites = self.is_by_odd_sites.then(|| OddSites::new(self, sides));
             let (mut checksum, mut staged) = (algorithm.map(Checksum::new), Vec::new());
+            let buffers = Buffers::default();
             for batch in cut.batches() {
                 // Threads read for themselves where they can.
                 let bytes = batch.len() * self.site_bytes();
@@ -40,32 +40,30 @@ impl Payload {
                 staging.map_err(|source| input.failed(source))?;
                 let chunks = pieces(batch.clone(), cut.chunk_sites).zip(&mut places);
                 let mut chunks = Vec::from_iter(chunks.map(|(sites, to)| (sites, to, Ok([0; 2]))));
-                let work = |sites: Range<usize>, to: &mut [P]| {
-                    let (mut own, skipped) = (Vec::new(), sites.start - batch.start);
+                let work = |sites: Range<usize>,
+                            to: &mut [P],
+                            (own, scratch): &mut (Vec<u8>, _)| {
+                    let skipped = sites.start - batch.start;
                     let bytes = if staged.is_empty() {
-                        self.fetch(file, sides, sites.clone(), &mut own)
+                        self.fetch(file, sides, sites.clone(), own)
                             .map_err(|source| input.failed(source))?;
-                        &own
+                        &own[..]
                     } else {
                         &staged[skipped * self.site_bytes()..][..sites.len() * self.site_bytes()]
                     };
-                    let numbers = self.decode(bytes).map_err(|Overflow(at)| {
+                    self.decode(bytes, to, *is_aosoa, scratch).map_err(|Overflow(at)| {
                         let site = sites.start + at / self.stored_numbers();
                         let start = self.for_each_run(sides, site..site + 1, |site, _| Err(site));
                         let cause =
                             "a number of the site here is too large for f32; read it as f64";
                         input.malformed(self.offset_of(start.err().unwrap_or_default()), cause)
                     })?;
-                    match is_aosoa {
-                        true => spread(&numbers, to, self.numbers),
-                        false => to[..numbers.len()].copy_from_slice(&numbers),
-                    }
                     Ok(algorithm
                         .map_or([0; 2], |algorithm| self.sum(algorithm, sides, sites, bytes)))
                 };
                 host.for_each_chunk(&mut chunks, 1, |_, chunk| {
                     let (sites, to, sums) = &mut chunk[0];
-                    *sums = work(sites.clone(), to);
+                    *sums = buffers.with(|buffers| work(sites.clone(), to, buffers));
                 });
                 for (.., sums) in chunks {
                     let sums: [u32; 2] = sums?;
@@ -91,22 +89,18 @@ impl Payload {
         })
     }
 
-    fn decode<P: Primitive>(&self, bytes: &[u8]) -> Result<Vec<P>, Overflow> {
-        let mut numbers = bytemuck::zeroed_vec(bytes.len() / self.number.bytes());
-        self.number.decode(bytes, &mut numbers)?;
-        Ok(match self.reduced {
-            Some(group) => group.complete(&numbers),
-            None => numbers,
-        })
-    }
-}
-
-/// Copies sites of `width` numbers each into an AoSoA array.
-fn spread<P: Primitive>(numbers: &[P], array: &mut [P], width: usize) {
-    let lanes = row_sites::<P>();
-    for (rows, sites) in array.chunks_exact_mut(lanes * width).zip(numbers.chunks(lanes * width)) {
-        for (lane, site) in (0..lanes).zip(sites.chunks_exact(width)) {
-            rows.chunks_exact_mut(lanes).zip(site).for_each(|(row, number)| row[lane] = *number);
-        }
+    fn decode<P: Primitive>(
+        &self,
+        bytes: &[u8],
+        to: &mut [P],
+        is_aosoa: bool,
+        scratch: &mut [Vec<P>; 2],
+    ) -> Result<(), Overflow> {
+        let (width, [rows, links]) = (is_aosoa.then_some(self.numbers), scratch);
+        let Some(group) = self.reduced else { return self.number.decode_sites(bytes, to, width) };
+        rows.resize(bytes.len() / self.number.bytes(), P::default());
+        self.number.decode(bytes, rows)?;
+        group.complete(rows, links);
+        Number(P::TYPE, Endian::NATIVE).decode_sites(bytemuck::cast_slice(links), to, width)
     }
 }

@@ -28,29 +28,30 @@ impl Group {
         }
     }
 
-    /// Whole links from their first rows.
-    pub fn complete<P: Primitive>(self, stored: &[P]) -> Vec<P> {
-        let (short, whole) = self.numbers();
-        let (mut links, mut link) = (Vec::with_capacity(stored.len() / short * whole), Vec::new());
+    /// Makes whole `links` from their first rows.
+    pub fn complete<P: Primitive>(self, stored: &[P], links: &mut Vec<P>) {
+        let (short, mut link) = (self.numbers().0, Vec::new());
+        links.clear();
         for rows in stored.chunks_exact(short) {
             self.rebuild(rows, &mut link);
             links.extend_from_slice(rows);
             links.extend(link[short / 2..].iter().flat_map(|z| [z.re.cast::<P>(), z.im.cast()]));
         }
-        links
     }
 
-    /// The first rows of whole links, unless they would not give the others back.
-    pub fn reduce<P: Primitive>(self, links: &[P]) -> Option<Vec<P>> {
+    /// Keeps only the first rows of whole links, unless they would not give the others back.
+    pub fn reduce<P: Primitive>(self, links: &mut Vec<P>) -> Option<()> {
         let (short, whole) = self.numbers();
-        let (mut stored, mut rebuilt) = (Vec::with_capacity(links.len()), Vec::new());
-        for link in links.chunks_exact(whole) {
+        let (count, mut rebuilt) = (links.len() / whole, Vec::new());
+        for index in 0..count {
+            let link = &links[index * whole..][..whole];
             self.rebuild(&link[..short], &mut rebuilt);
-            let mut pairs = complex(link).zip(&rebuilt);
-            pairs.all(|(a, b)| (a - b).norm_sqr() <= TOLERANCE * TOLERANCE).then_some(())?;
-            stored.extend_from_slice(&link[..short]);
+            let is_near = |(a, b): (C64, &C64)| (a - b).norm_sqr() <= TOLERANCE * TOLERANCE;
+            complex(link).zip(&rebuilt).all(is_near).then_some(())?;
+            links.copy_within(index * whole..index * whole + short, index * short);
         }
-        Some(stored)
+        links.truncate(count * short);
+        Some(())
     }
 
     fn rebuild<P: Primitive>(self, rows: &[P], u: &mut Vec<C64>) {

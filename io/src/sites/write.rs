@@ -6,7 +6,7 @@ use relama_distribution::SharedFile;
 use relama_interface::array::row_sites;
 use relama_interface::{Context, Error, Primitive, Result};
 
-use super::{Algorithm, Checksum, Cut, Payload, Sites, pieces, total};
+use super::{Algorithm, Buffers, Checksum, Cut, Payload, Sites, pieces, total};
 use crate::progress;
 use crate::shared_output::Output;
 
@@ -27,6 +27,7 @@ impl Payload {
                 return Err(Error::invalid(format_args!("{from} cannot be stored as {to}")));
             }
             let (mut checksum, mut bytes) = (algorithm.map(Checksum::new), Vec::new());
+            let buffers = Buffers::default();
             for batch in cut.batches() {
                 bytes.resize(batch.len() * self.site_bytes(), 0);
                 let places = bytes.chunks_mut(cut.chunk_sites * self.site_bytes());
@@ -34,7 +35,10 @@ impl Payload {
                 let mut chunks = Vec::from_iter(chunks.map(|(sites, to)| (sites, to, Ok([0; 2]))));
                 host.for_each_chunk(&mut chunks, 1, |_, chunk| {
                     let (sites, bytes, sums) = &mut chunk[0];
-                    let encoded = self.encode(collect(local, sites.clone(), self.numbers), bytes);
+                    let encoded = buffers.with(|numbers| {
+                        collect(local, sites.clone(), self.numbers, numbers);
+                        self.encode(numbers, bytes)
+                    });
                     let sum = |algorithm| self.sum(algorithm, sides, sites.clone(), bytes);
                     *sums = encoded.map(|()| algorithm.map_or([0; 2], sum));
                 });
@@ -63,26 +67,31 @@ impl Payload {
 
     fn encode<P: Primitive>(
         &self,
-        mut numbers: Vec<P>,
+        numbers: &mut Vec<P>,
         bytes: &mut [u8],
     ) -> Result<(), &'static str> {
         if let Some(group) = self.reduced {
             let refusal = "a link is not special unitary, so its last row cannot be left out";
-            numbers = group.reduce(&numbers).ok_or(refusal)?;
+            group.reduce(numbers).ok_or(refusal)?;
         }
-        self.number.encode(&numbers, bytes).map_err(|_| "a number is too large for f32; write f64")
+        self.number.encode(numbers, bytes).map_err(|_| "a number is too large for f32; write f64")
     }
 }
 
-/// The numbers of some sites, one site after another.
-fn collect<P: Primitive>(local: &Sites<&[P]>, sites: Range<usize>, width: usize) -> Vec<P> {
+/// Sets `numbers` to those of some sites, one site after another.
+fn collect<P: Primitive>(
+    local: &Sites<&[P]>,
+    sites: Range<usize>,
+    width: usize,
+    numbers: &mut Vec<P>,
+) {
+    numbers.clear();
     if !local.is_aosoa {
-        return local.numbers[sites.start * width..sites.end * width].to_vec();
+        return numbers.extend_from_slice(&local.numbers[sites.start * width..sites.end * width]);
     }
-    let (mut numbers, lanes) = (Vec::with_capacity(sites.len() * width), row_sites::<P>());
+    let lanes = row_sites::<P>();
     for site in sites {
         let rows = &local.numbers[site / lanes * lanes * width..][..lanes * width];
         numbers.extend(rows.chunks_exact(lanes).map(|row| row[site % lanes]));
     }
-    numbers
 }

@@ -8,4 +8,4 @@ mod source;
 pub use cursor::{Cursor, Parsed, hex, quote, without_mark};
 pub use print::{BUFFER_BYTES, append_count, append_value};
 pub use records::{Refusal, read_records};
-pub use source::Source;
+pub use source::{GZIP, Source};

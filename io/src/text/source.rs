@@ -11,6 +11,8 @@ use relama_interface::{Error, Result};
 use super::without_mark;
 use crate::progress;
 
+/// How a gzipped file starts.
+pub const GZIP: [u8; 2] = [0x1f, 0x8b];
 /// The most bytes that are read in search of a line's end.
 const LONGEST_LINE: u64 = 1 << 20;
 
@@ -28,7 +30,7 @@ impl Source {
             let mut file = File::open(path)?;
             let (found, mut magic) = (file.metadata()?, Vec::new());
             (&mut file).take(3).read_to_end(&mut magic)?;
-            let gzipped = magic.starts_with(&[0x1f, 0x8b]);
+            let gzipped = magic.starts_with(&GZIP);
             let kept = without_mark(&magic).to_vec();
             let rest = (found.is_file() && !gzipped)
                 .then(|| (magic.len() - kept.len()) as u64..found.len());
