@@ -1,43 +1,13 @@
 //! The tool, run as users run it.
 
+mod common;
+
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use serde_json::Value;
 
-const BANNER: &str = "%%MatrixMarket matrix coordinate real general\n";
-
-/// The exit status, the JSON object and standard error of a command that runs in `folder`.
-fn run(folder: &Path, line: &str, environment: &[(&str, &str)]) -> (i32, Value, String) {
-    run_by(Command::new(env!("CARGO_BIN_EXE_relama")), folder, line, environment)
-}
-
-fn run_by(
-    mut command: Command,
-    folder: &Path,
-    line: &str,
-    environment: &[(&str, &str)],
-) -> (i32, Value, String) {
-    command
-        .args(line.split(' '))
-        .arg("--json")
-        .current_dir(folder)
-        .envs(environment.iter().copied());
-    let output = command.output().unwrap();
-    let json = serde_json::from_slice(&output.stdout)
-        .unwrap_or_else(|error| panic!("{line}: {error}: {output:?}"));
-    (output.status.code().unwrap(), json, String::from_utf8(output.stderr).unwrap())
-}
-
-fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, text) in files {
-        let banner = if text.starts_with("%%") { "" } else { BANNER };
-        fs::write(folder.path().join(name), format!("{banner}{text}")).unwrap();
-    }
-    folder
-}
+use common::{folder_with, run};
 
 /// The numbers of a Matrix Market array, after its size line.
 fn numbers(path: &Path) -> Vec<f64> {
@@ -157,11 +127,7 @@ fn bad_settings_and_a_launcher_without_mpi_are_refused() {
 #[test]
 fn several_ranks_print_one_report_and_write_the_same_answer() {
     let folder = folder_with(&[("word.mtx", "2 2 2\n1 1 2\n2 2 two\n")]);
-    let on_three_ranks = |line| {
-        let mut command = Command::new("timeout");
-        command.args(["120", "mpirun", "-n", "3", env!("CARGO_BIN_EXE_relama")]);
-        run_by(command, folder.path(), line, &[])
-    };
+    let on_three_ranks = |line| common::run_on_ranks(3, folder.path(), line);
     let (_, alone, _) = run(folder.path(), "solve --poisson 7 --output alone.mtx", &[]);
     let (status, json, _) = on_three_ranks("solve --poisson 7 --output shared.mtx");
     assert_eq!((status, &json["ranks"], &json["iterations"]), (0, &3.into(), &alone["iterations"]));
