@@ -110,6 +110,8 @@ mod pages {
     struct Kernels;
     #[doc = include_str!("../docs/solvers.md")]
     struct Solvers;
+    #[doc = include_str!("../docs/files.md")]
+    struct Files;
     #[doc = include_str!("../docs/ranks.md")]
     struct Ranks;
 }

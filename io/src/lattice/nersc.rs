@@ -173,7 +173,7 @@ pub fn write_nersc<R: Real>(
     let text = |checksum: Checksum| {
         format!(
             "{BEGIN}\nHDR_VERSION = 1.0\nDATATYPE = 4D_SU{n}_GAUGE{rows}\nSTORAGE_FORMAT = 1.0\n{}\
-             LINK_TRACE = {link_trace:.10}\nPLAQUETTE = {plaquette:.10}\n{}CHECKSUM = {checksum}\n\
+             LINK_TRACE = {link_trace:.16}\nPLAQUETTE = {plaquette:.16}\n{}CHECKSUM = {checksum}\n\
              ENSEMBLE_ID = relama\nENSEMBLE_LABEL = {}\nSEQUENCE_NUMBER = 0\nCREATOR = relama\n\
              FLOATING_POINT = IEEE{}BIG\n{END}\n",
             lines(&|axis| format!("DIMENSION_{} = {}\n", axis + 1, extents[axis])),

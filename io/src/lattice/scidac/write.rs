@@ -64,7 +64,8 @@ impl Writer {
     ) -> Result<Self> {
         self.describe(site, false, about)?;
         if let Some(name) = logical_name {
-            self.text(ILDG_FORMAT, 0, &ildg_format(site, &self.extents)?)?;
+            // With QIO's NUL, readers that use an XML parser refuse this record.
+            self.lime.record(ILDG_FORMAT, 0, ildg_format(site, &self.extents)?.as_bytes())?;
             self.text(ILDG_NAME, 0, name)?;
         }
         let kind = if logical_name.is_some() { ILDG_DATA } else { SCIDAC_DATA };
