@@ -82,6 +82,7 @@ impl Format {
             _ if openqcd::extents(&head).is_some() => Self::OpenQcd,
             // UTF-16, for which that reader has a message.
             [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, b'%', ..] => Self::MatrixMarket,
+            _ if samg::is_header_name(path) => Self::Samg,
             _ if !head.contains(&0) => Self::MatrixMarket,
             _ => {
                 let cause = "no format that relama reads starts like this; lattice data without a \

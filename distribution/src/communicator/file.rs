@@ -74,7 +74,7 @@ impl Communicator {
             return user(&SharedFile { own: &own, linked: None });
         };
 
-        // MPI needs one name on all ranks, and takes what precedes a colon for a file system.
+        // MPI needs one name on all ranks, and ROMIO takes what precedes a colon for a file system.
         let name = path.canonicalize().ok().and_then(|path| path.to_str().map(String::from));
         let name = name.filter(|name| name.len() <= LONGEST_MPI_PATH && !name.contains(':'));
         let hashes = self.all_gather(FxBuildHasher.hash_one(&name))?;

@@ -44,6 +44,11 @@ pub fn is_header(text: &[u8]) -> bool {
         && rest.trim_ascii_start().first().is_none_or(u8::is_ascii_digit)
 }
 
+pub fn is_header_name(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|own| [MATRIX[0], VECTOR[0]].iter().any(|e| own.eq_ignore_ascii_case(e)))
+}
+
 /// `path` with another extension, in the case of its own.
 pub fn sibling(path: &Path, extension: &str) -> PathBuf {
     let is_upper = path.extension().is_some_and(|own| own == own.to_ascii_uppercase());

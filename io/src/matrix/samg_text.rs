@@ -98,7 +98,7 @@ fn parse<T: Scalar>(cursor: &mut Cursor) -> Parsed<Line<T>> {
     let word = cursor.clone().word();
     let index = str::from_utf8(word).ok().and_then(|word| word.parse().ok());
     let re = cursor.real("the value")?;
-    let is_complex = T::IS_COMPLEX && !cursor.clone().word().is_empty();
+    let is_complex = T::IS_COMPLEX && cursor.has_word();
     let im = if is_complex { cursor.real("the imaginary part")? } else { Default::default() };
     cursor.end("one number")?;
     Ok(Line { index: index.filter(|_| !is_complex), value: T::from_parts(re, im), is_complex })

@@ -3,7 +3,7 @@
 use relama_interface::Result;
 
 use super::symmetry::Symmetry;
-use crate::text::{Cursor, Parsed, Source, quote, without_mark};
+use crate::text::{Cursor, LONE_RETURNS, Parsed, Source, quote, without_mark};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Object {
@@ -120,7 +120,7 @@ impl Header {
             return Err(format!("expected the %%MatrixMarket banner, found {}{hint}", quote(word)));
         }
         if text.trim_ascii().contains(&b'\r') {
-            return Err("lines end in a carriage return alone; save them with LF or CRLF".into());
+            return Err(LONE_RETURNS.into());
         }
         let object = keyword(cursor, "object", OBJECTS)?;
         let format = keyword(cursor, "format", FORMATS)?;

@@ -6,6 +6,8 @@ use smallvec::SmallVec;
 /// A value, or what is wrong with the line that should hold it.
 pub type Parsed<T> = Result<T, String>;
 
+pub const LONE_RETURNS: &str = "lines end in a carriage return alone; save them with LF or CRLF";
+
 /// A place in a text of whole lines. Only [`next_record`](Self::next_record) leaves a line.
 #[derive(Clone)]
 pub struct Cursor<'a> {
@@ -47,6 +49,12 @@ impl<'a> Cursor<'a> {
         word
     }
 
+    /// Whether a word follows before any line end.
+    pub fn has_word(&self) -> bool {
+        let next = self.rest.iter().find(|byte| !matches!(byte, b' ' | b'\t'));
+        next.is_some_and(|byte| !byte.is_ascii_whitespace())
+    }
+
     /// The next word as a whole number; `what` names it in a message.
     #[inline(always)]
     pub fn count(&mut self, what: &str) -> Parsed<u64> {
@@ -76,9 +84,11 @@ impl<'a> Cursor<'a> {
     /// Fails if the line goes on; `last` names what should have ended it.
     #[inline(always)]
     pub fn end(&mut self, last: &str) -> Parsed<()> {
+        let is_return = self.rest.starts_with(b"\r");
         self.skip_blanks();
         match self.rest {
             [] | [b'\n', ..] => Ok(()),
+            _ if is_return => Err(LONE_RETURNS.into()),
             _ => {
                 Err(format!("expected the line to end after {last}, found {}", quote(self.word())))
             }

@@ -30,7 +30,7 @@ pub fn read_records<R: Copy + Send>(
     mut take: impl FnMut(R) -> Result<(), Refusal> + Send,
 ) -> Result<u64> {
     let most = count.unwrap_or(u64::MAX);
-    let (mut taken, mut ended, mut last_line) = (0, false, lines);
+    let (mut taken, mut ended, mut last_line) = (0, false, lines.max(1));
     // Empties a batch of parsed blocks and fills it with new text.
     let mut turn_over = |batch: &mut [Block<R>]| {
         for block in batch {

@@ -37,6 +37,7 @@ fn samg_text_reads_however_it_was_saved() {
         ("\n3\n4", "\n5\n4", "line 2: expected the start of a row from 1 to 4"),
         ("\n2\n1.5", "\n3\n1.5", "line 6: expected a column from 1 to 2"),
         ("1.5", "1 5", "line 7: some values have an imaginary part"),
+        ("|1\n", "|1\r", "line 1: lines end in a carriage return alone"),
         ("f 4", "f 5", "the version 4"),
     ] {
         assert_refused(read(&clean.replace(old, new)), &[message]);
