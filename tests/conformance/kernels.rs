@@ -19,6 +19,40 @@ impl<R: Real> Kernel<R> for Hop {
     }
 }
 
+/// Adds each term that is given to its own entry, and sums them if asked to.
+#[derive(Clone, PartialEq, Eq)]
+struct Terms {
+    entries: usize,
+}
+
+impl Kernel for Terms {
+    type Parameters = (Out<SiteVector<f64, 2>>, [Option<In<f64>>; 2], Option<Sum<f64>>);
+
+    fn site<L: Lanes>(&self, s: &Site<L>, (out, terms, sum): &Self::Parameters) {
+        for (k, term) in terms.iter().enumerate().take(self.entries) {
+            let term = term.as_ref().map_or(Value::literal(-1.0), |term| s.get(term));
+            s.set_entry(out, k, term);
+            sum.iter().for_each(|sum| s.reduce(sum, term));
+        }
+    }
+}
+
+#[test]
+fn each_choice_of_optional_arguments_is_its_own_kernel() {
+    on_every_context(|context| {
+        let lattice = crate::harness::new_lattice([19])?;
+        let (x, mut sum) = (Field::filled(&lattice, 3.0, context)?, 0.0);
+        let mut out = Field::<SiteVector<f64, 2>, 1>::zeros(&lattice, context)?;
+        Terms { entries: 2 }.launch((&mut out, [Some(&x), None], Some(&mut sum)))?;
+        assert_eq!((out.to_vec()?, sum), (vec![SiteVector([3.0, -1.0]); 19], 38.0));
+        Terms { entries: 2 }.launch((&mut out, [None, Some(&x)], None::<&mut f64>))?;
+        assert_eq!(out.to_vec()?, [SiteVector([-1.0, 3.0]); 19]);
+        let unfinished = Terms { entries: 1 }.launch((&mut out, [Some(&x); 2], Some(&mut sum)));
+        assert_refused(unfinished, &["never sets"]);
+        Ok(())
+    });
+}
+
 #[test]
 fn a_new_direction_is_a_new_program_and_a_new_scalar_is_not() {
     on_every_context(|context| {

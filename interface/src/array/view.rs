@@ -19,8 +19,8 @@ pub trait Space: Any + Display + Send + Sync {
 
 /// An array seen as tensors `S` with the packing `P`, for a kernel to read.
 ///
-/// `S` is either a whole site or a single element. In the second case a kernel visits every
-/// element of every site, which is how one elementwise kernel serves all fields. A launch checks
+/// `S` is either a whole site or a part of one, such as an element. In the second case a kernel visits
+/// every part of every site, which is how one elementwise kernel serves all fields. A launch checks
 /// the view against the array's layout.
 pub struct View<'a, S, P = Rows> {
     pub(crate) array: &'a RawArray,

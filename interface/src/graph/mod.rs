@@ -152,7 +152,10 @@ impl Graph {
             }
         }
         flops += self.terms.len();
-        let is_set = |argument| self.stores.contains_key(&Component { argument, index: 0 });
+        let is_set = |argument: usize| {
+            let mut indexes = 0..self.arguments[argument].components;
+            indexes.all(|index| self.stores.contains_key(&Component { argument, index }))
+        };
         let mut arguments = self.arguments.iter().enumerate();
         let unset_output =
             arguments.position(|(index, argument)| argument.role == Role::Out && !is_set(index));

@@ -68,8 +68,12 @@ fn load(primitive: PrimitiveType, component: Component) -> NodeId {
     set.unwrap_or_else(|| push(Operation::Load(component), Some(primitive)))
 }
 
-fn components<S: Tensor>(slot: Slot, value: &Value<S, Tracer>) -> Vec<(Component, NodeId)> {
-    let component = |index| Component { argument: slot.address, index };
+fn components<S: Tensor>(
+    slot: Slot,
+    first: usize,
+    value: &Value<S, Tracer>,
+) -> Vec<(Component, NodeId)> {
+    let component = |c| Component { argument: slot.address, index: first + c };
     (0..S::COMPONENTS).map(|c| (component(c), typed::<S::Primitive>(value.part(c)))).collect()
 }
 
@@ -174,7 +178,7 @@ impl Operations for Tracer {
     }
 
     unsafe fn store<S: Tensor>(place: Place, value: &Value<S, Self>) {
-        let stores = components(place.slot, value);
+        let stores = components(place.slot, place.first, value);
         RECORDING.with_borrow_mut(|recording| recording.graph.stores.extend(stores));
     }
 
@@ -211,7 +215,7 @@ impl Operations for Tracer {
         _: Bits,
         value: &Value<S, Self>,
     ) {
-        let terms = components(total.slot, value);
+        let terms = components(total.slot, 0, value);
         RECORDING.with_borrow_mut(|recording| recording.graph.terms.extend(terms));
     }
 

@@ -7,8 +7,8 @@ use crate::kernel::Signature;
 use crate::lanes::Bits;
 use crate::{Error, Layout, Result};
 
-/// Either whole sites, or the elements of an AoSoA array taken one at a time. In the second case
-/// the padding of the last group recurs in each of its rows.
+/// Either whole sites, or equal parts of the sites of an AoSoA array taken one at a time, such as
+/// its elements. In the second case the padding of the last group recurs in each of its rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Domain {
     sites: usize,
@@ -40,7 +40,8 @@ impl Domain {
         let (sites, elements) = (layout.sites(), layout.elements());
         if signature.components == elements * element_components {
             Ok(Self::of_sites(sites))
-        } else if signature.components == element_components {
+        } else if (elements * element_components).is_multiple_of(signature.components) {
+            let elements = elements * element_components / signature.components;
             Ok(Self { sites, elements, row: ROW_BYTES / signature.primitive.bytes() })
         } else {
             let wanted = signature.components / element_components;

@@ -129,6 +129,26 @@ impl<L: Lanes> Site<L> {
         );
     }
 
+    /// Writes one entry of a vector here. A kernel that leaves a part of an `Out` unset is refused.
+    ///
+    /// # Panics
+    /// If `index` is not below `N`, as an array would.
+    #[inline(always)]
+    pub fn set_entry<E: Tensor, const N: usize, const READ: bool>(
+        &self,
+        array: &Sites<SiteVector<E, N>, Rows, READ, true>,
+        index: usize,
+        value: Value<E, L>,
+    ) {
+        assert!(index < N, "the vector has no such entry");
+        let whole = Place::whole::<SiteVector<E, N>>(array.slot, self.first, false);
+        Value::<E, L>::enter(
+            #[inline(always)]
+            // SAFETY: as in `get_entry`.
+            || unsafe { L::store(Place { first: index * E::COMPONENTS, ..whole }, &value) },
+        );
+    }
+
     /// Adds a term to a [`Sum`](super::Sum), or a candidate to a [`Min`](super::Min) or a
     /// [`Max`](super::Max). Padding lanes are left out.
     #[inline(always)]

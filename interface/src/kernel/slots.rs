@@ -53,6 +53,8 @@ pub struct Slot {
     pub detail: usize,
     /// For neighbours, the address that site 0 would have if the halo followed the array's sites.
     pub halo: usize,
+    /// How many bytes ahead of its loads to prefetch, or 0.
+    pub ahead: usize,
     /// Its part of the running chunk's own memory: first an offset, and once bound an address.
     pub local: usize,
 }
@@ -60,7 +62,7 @@ pub struct Slot {
 impl Slot {
     #[inline(always)]
     pub const fn at(address: usize) -> Self {
-        Self { address, detail: 0, halo: 0, local: 0 }
+        Self { address, detail: 0, halo: 0, ahead: 0, local: 0 }
     }
 
     #[inline(always)]

@@ -87,6 +87,17 @@ impl Isa {
         }
     }
 
+    /// Starts to bring a cache line near. The address need not be valid.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+    pub(super) fn prefetch<X>(address: *const X) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+        }
+    }
+
     /// Orders this thread's streaming stores before its later ones.
     #[inline]
     pub(crate) fn finish_streaming() {

@@ -4,7 +4,7 @@ use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
 use super::register::Permutation;
-use super::{Bits, MAX_LANES, Operations, Register, Registers, functions};
+use super::{Bits, Isa, MAX_LANES, Operations, Register, Registers, functions};
 use crate::array::{position, row_sites};
 use crate::kernel::{Accumulator, Binder, Neighbours, Place, Signature, Slot};
 use crate::number::{Arithmetic, Comparison, Function, Function2, IntegerOp, Reduction};
@@ -49,6 +49,19 @@ impl Place {
         std::ptr::with_exposed_provenance_mut(
             self.slot.address.wrapping_add(offset * size_of::<P>()),
         )
+    }
+
+    /// Asks for the rows of `S` that a later step will read, if the launch is out of the caches.
+    ///
+    /// A step of a heavy kernel is longer than the processor looks ahead, and jumps about in a group
+    /// too much for its own prefetcher. So without this, memory idles while the step computes.
+    #[inline(always)]
+    fn prefetch<S: Tensor, X: Register<S::Primitive>>(self, ahead: usize) {
+        if const { S::COMPONENTS >= 6 } && ahead != 0 {
+            for c in 0..S::COMPONENTS {
+                Isa::prefetch(self.register::<S::Primitive, X>(c).wrapping_byte_add(ahead));
+            }
+        }
     }
 
     /// # Safety
@@ -184,6 +197,7 @@ impl<R: Registers> Operations for Simd<R> {
 
     #[inline(always)]
     unsafe fn load<S: Tensor>(place: Place) -> Value<S, Self> {
+        place.prefetch::<S, Self::Register<S::Primitive>>(place.slot.ahead);
         // SAFETY: the launch has checked the array's shape against the place.
         let mut value = Value::from_parts(|c| unsafe { place.read::<S::Primitive, _>(c) });
         if place.interleaved {
@@ -258,6 +272,7 @@ impl<R: Registers> Operations for Simd<R> {
             Place { slot: Slot::at(address), site, first, components, interleaved: false }
         };
         let (first, second) = (place(0), place(1));
+        first.prefetch::<S, Self::Register<S::Primitive>>(slot.ahead);
         Value::from_parts(
             #[inline(always)]
             |c| {

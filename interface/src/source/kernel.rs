@@ -3,6 +3,8 @@
 //! A block takes tiles of consecutive sites. Each thread computes a few sites of a tile side by
 //! side, so that a light kernel has enough loads in flight to fill the memory bus.
 
+use std::collections::BTreeSet;
+
 use super::reduction::Output;
 use super::{Program, expression};
 use crate::PrimitiveType;
@@ -179,6 +181,19 @@ impl<'a> Printer<'a> {
                 Vec::from_iter(copies.clone().map(|u| format!("inside{u}"))).join(" || ")
             ));
         }
+        let read = live().filter_map(|id| match self.graph.nodes[id].operation {
+            Operation::Load(component) => Some((component.argument, None)),
+            Operation::Neighbour { component, point } => Some((component.argument, Some(point))),
+            _ => None,
+        });
+        let written = self.graph.stores.keys().map(|component| (component.argument, None));
+        for (argument, point) in BTreeSet::from_iter(read.chain(written)) {
+            lines.extend(
+                copies
+                    .clone()
+                    .map(|u| format!("  {}", self.pointer_definition(argument, point, u))),
+            );
+        }
         for id in live().filter(|&id| !self.uniform[id]) {
             lines.extend(copies.clone().map(|u| format!("  {}", self.definition(id, u))));
         }
@@ -187,7 +202,7 @@ impl<'a> Printer<'a> {
             for (&component, &node) in &self.graph.stores {
                 lines.push(format!(
                     "    {} = {};",
-                    self.element(component, &format!("s{u}")),
+                    self.element(component, None, u),
                     self.name(node, u)
                 ));
             }
@@ -217,33 +232,53 @@ impl<'a> Printer<'a> {
         if self.uniform[node as usize] { format!("v{node}") } else { format!("v{node}_{u}") }
     }
 
-    /// One primitive of an array at the site that the C expression `site` gives.
-    fn element(&self, component: Component, site: &str) -> String {
-        format!("a{}[{}]", component.argument, self.position(component, site))
-    }
-
-    fn position(&self, Component { argument, index }: Component, site: &str) -> String {
+    /// The position of a site's first primitive in an argument, for the C expression `site`, and
+    /// the distance to each further one.
+    fn position(&self, argument: usize, site: &str) -> (String, usize) {
         let signature = self.graph.arguments[argument];
         let (components, row) = (signature.components, ROW_BYTES / signature.primitive.bytes());
         if signature.interleaved || components == 1 {
-            return format!("{site} * {components} + {index}");
+            return (format!("{site} * {components}"), 1);
         }
-        format!("{site} / {row} * {} + {site} % {row} + {}", components * row, index * row)
+        (format!("{site} / {row} * {} + {site} % {row}", components * row), row)
     }
 
-    /// One primitive of a neighbour of the thread's site number `u`.
-    fn neighbour(&self, component: Component, point: usize, u: usize) -> String {
-        let (i, flag) = (component.argument, if self.variant.has_halos { READS_HALO } else { 0 });
-        let site =
-            format!("(s{u} + (i64)(a{i}_offsets + (a{i}_classes[s{u}] & {:#x}U))[{point}])", !flag);
+    /// One primitive of the thread's site number `u`, or of its neighbour at a point.
+    fn element(
+        &self,
+        Component { argument, index }: Component,
+        point: Option<usize>,
+        u: usize,
+    ) -> String {
+        format!("{}[{}]", pointer(argument, point, u), index * self.position(argument, "").1)
+    }
+
+    /// The definition of a [`pointer`]. With the address in each load, a large kernel takes several
+    /// times as long to compile.
+    fn pointer_definition(&self, i: usize, point: Option<usize>, u: usize) -> String {
+        let (signature, name) = (self.graph.arguments[i], pointer(i, point, u));
+        let constant =
+            if matches!(signature.role, Role::Out | Role::InOut) { "" } else { "const " };
+        let start = format!("GLOBAL {constant}{}* const {name}", signature.primitive.name());
+        let Some(point) = point else {
+            return format!("{start} = a{i} + {};", self.position(i, &format!("s{u}")).0);
+        };
+        // A rank has fewer than 2³¹ sites, with those of the halo.
+        let flag = if self.variant.has_halos { READS_HALO } else { 0 };
+        let site = format!(
+            "const u64 {name}_site = (u32)s{u} + (u32)(a{i}_offsets + (a{i}_classes[s{u}] & {:#x}U))[{point}];",
+            !flag
+        );
         if !self.variant.has_halos {
-            return self.element(component, &site);
+            return format!(
+                "{site} {start} = a{i} + {};",
+                self.position(i, &format!("{name}_site")).0
+            );
         }
-        let is_own = format!("{site} < a{i}_halo_start");
-        format!(
-            "({is_own} ? a{i} : a{i}_halo)[{}]",
-            self.position(component, &format!("({site} - ({is_own} ? 0 : a{i}_halo_start))"))
-        )
+        let is_own = format!("{name}_site < a{i}_halo_start");
+        let position =
+            self.position(i, &format!("({name}_site - ({is_own} ? 0 : a{i}_halo_start))")).0;
+        format!("{site} {start} = ({is_own} ? a{i} : a{i}_halo) + {position};")
     }
 
     fn definition(&self, id: usize, u: usize) -> String {
@@ -260,12 +295,13 @@ impl<'a> Printer<'a> {
                 Role::Param => format!("a{}_{}", component.argument, component.index),
                 _ => scalar(component),
             },
-            Operation::Load(component) => self.element(component, &format!("s{u}")),
-            Operation::Neighbour { component, point } => self.neighbour(component, point, u),
-            Operation::LookUp(component, at) => self.element(
-                component,
-                &format!("({0} < a{1}_last ? {0} : a{1}_last)", name(at), component.argument),
-            ),
+            Operation::Load(component) => self.element(component, None, u),
+            Operation::Neighbour { component, point } => self.element(component, Some(point), u),
+            Operation::LookUp(Component { argument, index }, at) => {
+                let at = format!("({0} < a{argument}_last ? {0} : a{argument}_last)", name(at));
+                let (first, stride) = self.position(argument, &at);
+                format!("a{argument}[{first} + {}]", index * stride)
+            }
             Operation::Negate(a) => expression::negate(own(), &name(a)),
             Operation::Arithmetic(op, a, b) => {
                 expression::arithmetic(own(), op, &name(a), &name(b))
@@ -288,6 +324,11 @@ impl<'a> Printer<'a> {
         let kind = node.primitive.map_or("bool", PrimitiveType::name);
         format!("const {kind} {} = {value};", name(id as NodeId))
     }
+}
+
+/// The variable that points to the thread's site number `u` in an argument, or to a neighbour.
+fn pointer(argument: usize, point: Option<usize>, u: usize) -> String {
+    point.map_or(format!("p{argument}_{u}"), |point| format!("p{argument}_{u}_{point}"))
 }
 
 /// One primitive of a scalar in device memory.

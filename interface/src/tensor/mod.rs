@@ -10,7 +10,7 @@ mod shapes;
 use bytemuck::Pod;
 use num_complex::Complex;
 
-use crate::{Element, Primitive, Real};
+use crate::{Element, Primitive, Real, Scalar};
 pub use product::Times;
 pub use shapes::{Each, Matrix, SiteVector};
 
@@ -29,7 +29,7 @@ pub trait Tensor: sealed::Shape + Pod + PartialEq + std::fmt::Debug + Send + Syn
     /// The shape with every level transposed.
     type Transposed: Tensor<Primitive = Self::Primitive, Element = Self::Element>;
     /// The same shape with another real type: `Matrix<Complex<f32>, 3, 3>` for `f32`.
-    type With<R: Real>: Tensor<Primitive = R>;
+    type With<R: Real>: Tensor<Primitive = R, Element: Scalar<Real = R>>;
     /// The same shape with `X` in place of each primitive.
     #[doc(hidden)]
     type Parts<X: Copy>: Copy;
