@@ -20,7 +20,7 @@
 //! | compute with [`Vector`]s and [`Field`]s | [`expression`] |
 //! | write a kernel by hand | [`kernel`], [`Value`] |
 //! | solve a system | [`Solver`], [`Amg`], [`Operator`], [`SparseMatrix`], [`StencilOperator`] |
-//! | do lattice field theory | [`gauge`] |
+//! | do lattice field theory | [`gauge`], [`fermion`], [`Random`] |
 //! | multiply and factorise dense matrices | [`DenseMatrix`] |
 //! | read and write files | [`SparseMatrix::read`], [`Field::read`], [`LatticeReader`], [`ScidacWriter`] |
 //! | work on one rank's arrays, as in LAMA | [`LatticeArray`], [`Interface`] |
@@ -32,29 +32,34 @@ pub mod cust;
 mod dense;
 mod distributed;
 pub mod expression;
+pub mod fermion;
 mod files;
 pub mod gauge;
 #[cfg(any(feature = "faer", feature = "ndarray"))]
 pub mod interop;
 mod matrix;
 pub mod operator;
+mod random;
 mod solver;
 mod stencil;
 pub mod timers;
 
 pub use contexts::{Contexts, Device, devices};
 pub use dense::{DenseMatrix, DenseView, Lu};
-pub use distributed::{Distributed, Field, FieldSites, FieldSitesMut, Stencilled, Vector};
+pub use distributed::{
+    Distributed, Field, FieldSites, FieldSitesMut, HalfField, Stencilled, Vector,
+};
 pub use files::{LatticeReader, Loaded, ScidacWriter, WriteOptions};
 pub use gauge::GaugeField;
 pub use matrix::SparseMatrix;
 pub use operator::{Diagonal, Operator};
+pub use random::Random;
 pub use relama_cuda::{Cuda, CudaOptions, Nvrtc};
 #[cfg(feature = "mpi")]
 pub use relama_distribution::mpi;
 pub use relama_distribution::{
-    Border, Communication, Communicator, Distribution, Geometry, Lattice, LatticeStencil, Owner,
-    Plan,
+    Border, Communication, Communicator, Distribution, Geometry, Lattice, LatticeSites,
+    LatticeStencil, Owner, Parity, Plan, Sublattice,
 };
 pub use relama_host::HostOptions;
 pub use relama_interface::*;
@@ -84,9 +89,9 @@ pub mod prelude {
     pub use crate::{
         Amg, BiCgStab, Border, Cg, Cgs, Chebyshev, Communicator, Complex, Context, Contexts,
         Criterion, DenseMatrix, DeviceScalars, Distribution, Field, GaugeField, Geometry, Gmres,
-        Ilu, Jacobi, Kernel, Lanes, Lattice, LatticeArray, LatticeStencil, Matrix, Minres,
-        NullSpace, Operator, PipelinedCg, Qmr, Real, Richardson, Scalar, Site, SiteVector,
-        SparseMatrix, StencilOperator, T, Tensor, Tfqmr, Value, Vector, X, Y, Z,
+        Ilu, Jacobi, Kernel, Lanes, Lattice, LatticeArray, LatticeStencil, Matrix, Minres, MixedCg,
+        NullSpace, Operator, Parity, PipelinedCg, Qmr, Random, Real, Richardson, Scalar, Site,
+        SiteVector, SparseMatrix, StencilOperator, T, Tensor, Tfqmr, Value, Vector, X, Y, Z,
     };
 }
 
@@ -112,6 +117,8 @@ mod pages {
     struct Solvers;
     #[doc = include_str!("../docs/files.md")]
     struct Files;
+    #[doc = include_str!("../docs/lattice.md")]
+    struct LatticeTheory;
     #[doc = include_str!("../docs/ranks.md")]
     struct Ranks;
 }

@@ -2,14 +2,13 @@
 //! result. Arguments name the sections to run; `RELAMA_CONTEXT` chooses the context.
 //!
 //! ```sh
-//! cargo bench --bench compare -- streams tensors utils cg dense files ranks overheads
+//! cargo bench --bench compare -- streams tensors lattice utils cg dense files ranks overheads
 //! ```
 
 mod cg;
 mod dense;
 mod files;
-#[path = "../../tests/conformance/hopping.rs"]
-mod hopping;
+mod lattice;
 mod overheads;
 mod ranks;
 mod streams;
@@ -22,9 +21,10 @@ use relama::prelude::*;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Context, &Communicator) -> Result;
 
-const SECTIONS: [(&str, Section); 8] = [
+const SECTIONS: [(&str, Section); 9] = [
     ("streams", streams::run),
     ("tensors", tensors::run),
+    ("lattice", lattice::run),
     ("utils", utils::run),
     ("cg", cg::run),
     ("dense", dense::run),

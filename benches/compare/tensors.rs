@@ -1,10 +1,9 @@
-//! Site tensors and neighbours: the SU(3) product, Wilson's hopping term and the Laplacian.
+//! Site tensors and neighbours: the SU(3) product and the Laplacian.
 
 use relama::prelude::*;
 use relama::{HostOptions, Primitive};
 
 use crate::Result;
-use crate::hopping::{Hopping, Links, Spinor};
 use crate::timing::{check, random, seconds};
 
 type Link<R> = Matrix<Complex<R>, 3, 3>;
@@ -20,9 +19,6 @@ pub fn run(context: &Context, world: &Communicator) -> Result {
         let lattice = Lattice::new([extent; 4], world)?;
         product::<f64>("f64", &lattice, context)?;
         product::<f32>("f32", &lattice, context)?;
-    }
-    for extent in if context.is_host() { [8, 24] } else { [16, 32] } {
-        hopping(&Lattice::new([extent; 4], world)?, context)?;
     }
     for extent in if context.is_host() { [32, 256, 251] } else { [128, 512, 509] } {
         laplacian(&Lattice::new([extent; 3], world)?, context)?;
@@ -52,48 +48,8 @@ fn product<R: Real>(label: &str, lattice: &Lattice<4>, context: &Context) -> Res
     }
     let sites = lattice.volume() as f64;
     let (flops, bytes) = (198.0 * sites / time, 3.0 * size_of::<Link<R>>() as f64 * sites / time);
-    let name = format!("SU(3) product, {label}, {:?}", lattice.extents());
-    println!(
-        "  {name:44} {:9.2} µs {:7.1} GFLOP/s {:7.1} GB/s",
-        time * 1e6,
-        flops / 1e9,
-        bytes / 1e9
-    );
-    Ok(())
-}
-
-/// On all sites, with whole links. With one link V everywhere and a constant ψ, it gives 8Vψ.
-fn hopping(lattice: &Lattice<4>, context: &Context) -> Result {
-    let entry = |seed, i: usize, j: usize| {
-        Complex::new(random(seed, (3 * i + j) as u64), random(seed + 1, (3 * i + j) as u64))
-    };
-    let (link, spinor) = (
-        Link::<f64>::from_fn(|i, j| entry(1, i, j)),
-        Spinor::<f64>::from_fn(|i| SiteVector::from_fn(|j| entry(3, i, j))),
-    );
-    let (links, psi) = (
-        Field::filled(lattice, SiteVector([link; 8]), context)?,
-        Field::filled(lattice, spinor, context)?,
-    );
-    let (mut out, stencil) = (psi.zeros_like()?, LatticeStencil::nearest_neighbours());
-    let time = seconds(context, || Hopping.launch((&mut out, &links, psi.around(&stencil))))?;
-    check(
-        "the hopping term",
-        (&out - SiteVector(spinor.0.map(|colour| link * colour * 8.0))).norm_sqr().max()?,
-        1e-24,
-    )?;
-    let sites = lattice.volume() as f64;
-    let (flops, bytes) = (
-        1320.0 * sites / time,
-        (size_of::<Links<f64>>() + 2 * size_of::<Spinor<f64>>()) as f64 * sites / time,
-    );
-    let name = format!("Wilson hopping, f64, {:?}", lattice.extents());
-    println!(
-        "  {name:44} {:9.2} µs {:7.1} GFLOP/s {:7.1} GB/s",
-        time * 1e6,
-        flops / 1e9,
-        bytes / 1e9
-    );
+    let note = format!("{:.1} GFLOP/s, {:.1} GB/s", flops / 1e9, bytes / 1e9);
+    crate::lattice::report(&format!("SU(3) product, {label}"), lattice, context, time, &note);
     Ok(())
 }
 

@@ -9,7 +9,7 @@ mod stencil;
 
 pub use communicator::{Communication, Communicator, FileAccess, SharedFile};
 pub use distribution::Distribution;
-pub use lattice::{Border, Lattice};
+pub use lattice::{Border, Lattice, LatticeSites, Parity, Sublattice};
 #[cfg(feature = "mpi")]
 pub use mpi;
 pub use plan::{Owner, Plan};

@@ -2,7 +2,9 @@
 
 mod blas;
 mod boxes;
+mod entries;
 mod field;
+mod half;
 mod vector;
 
 use std::fmt;
@@ -12,6 +14,7 @@ use crate::expression::{Expr, Leaf};
 use crate::kernel::{Argument, Bindings, In, InOut, Out};
 use crate::{Communicator, Context, Error, Geometry, LatticeArray, Result, Tensor};
 pub use field::{Field, FieldSites, FieldSitesMut, Stencilled};
+pub use half::HalfField;
 pub use vector::Vector;
 
 /// A tensor `S` at each site of a geometry `G`: a [`Vector`] or a [`Field`].
@@ -53,7 +56,7 @@ impl<S: Tensor, G: Geometry> Distributed<S, G> {
     }
 
     /// The data whose tensor at each of this rank's sites is computed on the host's threads.
-    pub(crate) fn from_sites(
+    pub fn from_sites(
         geometry: &G,
         context: &Context,
         tensor: impl Fn(usize) -> S + Sync,
@@ -167,13 +170,15 @@ impl<S: Tensor, G: Geometry> Distributed<S, G> {
         }
     }
 
+    /// Every part `V` of every site, such as each of a site's four links, as a kernel's input.
     #[inline]
-    fn view<V: Tensor<Element = S::Element>>(&self) -> View<'_, V, PackingOf<S, G>> {
+    pub fn view<V: Tensor<Element = S::Element>>(&self) -> View<'_, V, PackingOf<S, G>> {
         self.array.view().at_home(&self.context, &self.geometry)
     }
 
+    /// The same, as a kernel's output.
     #[inline]
-    fn view_mut<V: Tensor<Element = S::Element>>(&mut self) -> ViewMut<'_, V, PackingOf<S, G>> {
+    pub fn view_mut<V: Tensor<Element = S::Element>>(&mut self) -> ViewMut<'_, V, PackingOf<S, G>> {
         self.array.view_mut().at_home(&self.context, &self.geometry)
     }
 }

@@ -1,18 +1,21 @@
 //! Simple cubic lattices.
 
 mod neighbours;
+mod sublattice;
 
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use once_cell::sync::OnceCell;
 use relama_interface::array::{Rows, Space};
 use relama_interface::kernel::NeighbourMap;
 use relama_interface::ranks::Transport;
-use relama_interface::{Complex, Element, Error, Layout, Result, Tensor};
+use relama_interface::{Complex, Element, Error, LatticeArray, Layout, Result, Tensor};
 
 use crate::grid::Grid;
 use crate::{Communicator, Geometry, Owner, Plan};
+pub use sublattice::{LatticeSites, Parity, Sublattice};
 
 /// What a field is past the end of a direction with the extent L.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -60,6 +63,7 @@ struct Inner<const D: usize> {
     local_extents: [usize; D],
     communicator: Communicator,
     maps: neighbours::KeptMaps<D>,
+    parities: OnceCell<LatticeArray<u32>>,
 }
 
 impl<const D: usize> Lattice<D> {
@@ -111,6 +115,7 @@ impl<const D: usize> Lattice<D> {
             local_extents,
             communicator: communicator.clone(),
             maps: Default::default(),
+            parities: OnceCell::new(),
         };
         Ok(Self { inner: Arc::new(inner), borders: [Border::Periodic; D] })
     }

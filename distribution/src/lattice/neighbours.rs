@@ -11,7 +11,7 @@ use relama_interface::kernel::NeighbourMap;
 use relama_interface::{Complex, Context, Layout, Result};
 use rustc_hash::FxHashMap;
 
-use super::{Border, Lattice};
+use super::{Border, Lattice, Parity};
 use crate::{Geometry, Owner, Plan};
 
 /// The neighbour maps that a lattice keeps. Each takes 4 bytes a site.
@@ -19,9 +19,12 @@ const KEPT_MAPS: usize = 64;
 /// Fields keep the halos of stencils up to this wide. A wider one may be as large as the field.
 const KEPT_WIDTH: usize = 4;
 
-/// By their offsets and borders, the most recently used last. It is the same on all ranks.
+/// The sites that read, and those that are read: all, or those of one parity.
+pub(super) type Ends = [Option<Parity>; 2];
+
+/// By their offsets, borders and ends, the most recently used last. It is the same on all ranks.
 pub(super) type KeptMaps<const D: usize> =
-    Mutex<Vec<(Vec<[isize; D]>, [Border; D], Arc<NeighbourMap>)>>;
+    Mutex<Vec<(Vec<[isize; D]>, ([Border; D], Ends), Arc<NeighbourMap>)>>;
 
 /// One coordinate of a neighbour.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -39,17 +42,23 @@ impl<const D: usize> Lattice<D> {
         offsets: &[[isize; D]],
         context: &Context,
     ) -> Result<Arc<NeighbourMap>> {
-        let mut maps = self.inner.maps.lock();
-        match maps
-            .iter()
-            .rposition(|(known, borders, _)| known == offsets && *borders == self.borders)
-        {
+        self.map_between([None; 2], offsets, context)
+    }
+
+    pub(super) fn map_between(
+        &self,
+        ends: Ends,
+        offsets: &[[isize; D]],
+        context: &Context,
+    ) -> Result<Arc<NeighbourMap>> {
+        let (mut maps, kind) = (self.inner.maps.lock(), (self.borders, ends));
+        match maps.iter().rposition(|(known, other, _)| known == offsets && *other == kind) {
             Some(index) => maps[index..].rotate_left(1),
             None => {
                 maps.push((
                     offsets.to_vec(),
-                    self.borders,
-                    Arc::new(self.new_map(offsets, context)?),
+                    kind,
+                    Arc::new(self.new_map(ends, offsets, context)?),
                 ));
                 if maps.len() > KEPT_MAPS {
                     maps.remove(0);
@@ -69,8 +78,15 @@ impl<const D: usize> Lattice<D> {
         (there.map(|reached| reached.coordinate), self.factor(&there))
     }
 
-    fn new_map(&self, offsets: &[[isize; D]], context: &Context) -> Result<NeighbourMap> {
-        let (sites, own, origin) = (self.local_sites(), self.local_box(), self.inner.origin);
+    fn new_map(
+        &self,
+        [readers, read]: Ends,
+        offsets: &[[isize; D]],
+        context: &Context,
+    ) -> Result<NeighbourMap> {
+        let (own, origin) = (self.local_box(), self.inner.origin);
+        let (sites, sources) = (self.sites_with(readers), self.sites_with(read));
+        let halvings = u32::from(read.is_some());
         // For each point and axis, where each of this rank's coordinates leads.
         let along = |offset: &[isize; D]| {
             std::array::from_fn(|axis| {
@@ -83,7 +99,7 @@ impl<const D: usize> Lattice<D> {
             reached.windings == 0 && own[axis].contains(&reached.coordinate)
         };
         let neighbours = |site: usize| {
-            let here = self.coordinates(site);
+            let here = self.coordinates(self.site_with(readers, site));
             tables.iter().map(move |table| {
                 let there: [Reached; D] =
                     std::array::from_fn(|axis| table[axis][here[axis] - origin[axis]]);
@@ -91,7 +107,11 @@ impl<const D: usize> Lattice<D> {
                     is_own(axis, there[axis])
                         .then(|| site * own[axis].len() + there[axis].coordinate - origin[axis])
                 };
-                (0..D).try_rfold(0, step).ok_or(there)
+                // Only a site of the other parity can be past the last, and its value is not used.
+                (0..D)
+                    .try_rfold(0, step)
+                    .map(|site| (site >> halvings).min(sources - 1))
+                    .ok_or(there)
             })
         };
 
@@ -108,13 +128,16 @@ impl<const D: usize> Lattice<D> {
             ghosts.dedup();
             let plan = Plan::new(
                 self.communicator(),
-                sites,
-                ghosts.iter().map(|ghost| self.ghost_owner(ghost)),
+                sources,
+                ghosts
+                    .iter()
+                    .map(|ghost| self.ghost_owner(ghost))
+                    .map(|Owner { rank, site }| Owner { rank, site: site >> halvings }),
             )?;
             let factors = plan.to_servers(|position| self.factor(&ghosts[position]))?;
             let is_kept = offsets.iter().flatten().all(|step| step.unsigned_abs() <= KEPT_WIDTH);
             let planned = plan.halo_for(
-                Layout::Aosoa { sites, elements: 1 },
+                Layout::Aosoa { sites: sources, elements: 1 },
                 |rank, k| factors[rank][k],
                 is_kept,
                 context,
@@ -126,13 +149,13 @@ impl<const D: usize> Lattice<D> {
         }
         self.communicator().agree(NeighbourMap::with_halo(
             sites,
-            sites,
+            sources,
             halo,
             offsets.len(),
             context,
             |site, found| {
                 found.iter_mut().zip(neighbours(site)).for_each(|(found, source)| {
-                    *found = source.unwrap_or_else(|ghost| sites + slots[&ghost])
+                    *found = source.unwrap_or_else(|ghost| sources + slots[&ghost])
                 });
             },
         ))

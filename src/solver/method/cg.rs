@@ -38,15 +38,35 @@ impl Method for Cg {
 
     fn correct_many<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry>(
         &self,
-        &System { a, preconditioner }: &System<'_, S, G>,
+        system: &System<'_, S, G>,
         corrections: &mut [Correction<'_, S, G>],
     ) -> Result<Vec<Status>> {
-        match preconditioner.and_then(Operator::as_factors) {
-            Some(factors) => {
-                iterate::<_, _, _, In<T, PackingOf<S, G>>>(a, None, factors.elements(), corrections)
-            }
-            None => iterate::<_, _, _, ()>(a, preconditioner, (), corrections),
-        }
+        run(system, corrections, None)
+    }
+}
+
+/// What lets a run on one system go on where the last one ended.
+pub(super) struct Resumption<S: Tensor, G> {
+    /// The direction p, and room for A·p. Without them the run starts from the residual.
+    pub vectors: Option<(Distributed<S, G>, Distributed<S, G>)>,
+    /// The iterations that a device may run before the host first looks.
+    pub first_batch: usize,
+}
+
+pub(super) fn run<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry>(
+    &System { a, preconditioner }: &System<'_, S, G>,
+    corrections: &mut [Correction<'_, S, G>],
+    resumption: Option<&mut Resumption<S, G>>,
+) -> Result<Vec<Status>> {
+    match preconditioner.and_then(Operator::as_factors) {
+        Some(factors) => iterate::<_, _, _, In<T, PackingOf<S, G>>>(
+            a,
+            None,
+            factors.elements(),
+            corrections,
+            resumption,
+        ),
+        None => iterate::<_, _, _, ()>(a, preconditioner, (), corrections, resumption),
     }
 }
 
@@ -101,28 +121,36 @@ fn iterate<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry, 
     general: Option<&dyn Operator<S, G>>,
     factors: impl Argument<F> + Copy,
     corrections: &mut [Correction<'_, S, G>],
+    mut resumption: Option<&mut Resumption<S, G>>,
 ) -> Result<Vec<Status>> {
     let (mut open, mut ps, mut qs, mut z) = (Vec::new(), Vec::new(), Vec::new(), None);
     let mut is_queued = false;
     for (index, Correction { r, .. }) in corrections.iter().enumerate() {
-        let (ranks, mut p, zero) = (r.communicator(), r.zeros_like()?, T::Real::default());
+        let (ranks, zero) = (r.communicator(), T::Real::default());
+        let kept = resumption.as_mut().and_then(|resumption| resumption.vectors.take());
+        let goes_on = kept.is_some();
+        let (mut p, mut q) =
+            kept.map_or_else(|| Ok::<_, crate::Error>((r.zeros_like()?, r.zeros_like()?)), Ok)?;
         let ring = ranks.agree(DeviceScalars::zeros(3 * (BATCH + 1), r.context()))?;
         let recurrence = Recurrence { index, ring, threshold: zero, sign: zero };
         // p = z = M·r
         let [rr, rz, _] = recurrence.at(0);
-        let arguments = (p.elements_mut(), r.elements(), factors, rr, rz);
+        let first = if goes_on { &mut q } else { &mut p };
+        let arguments = (first.elements_mut(), r.elements(), factors, rr, rz);
         Kernel::<(T, PackingOf<S, G>, F)>::launch(&Start, arguments)?;
         if let Some(preconditioner) = general {
-            preconditioner.apply_quadratic(r, &mut p, rz)?;
+            preconditioner.apply_quadratic(r, first, rz)?;
             z = Some(z.map_or_else(|| r.zeros_like(), Ok)?);
         }
         is_queued = general.is_none() && !r.context().is_host() && ranks.size() == 1;
         open.push(recurrence);
-        qs.push(r.zeros_like()?);
+        qs.push(q);
         ps.push(p);
     }
 
-    let (mut endings, mut batch) = (vec![Status::Converged; corrections.len()], 0..1);
+    let first_batch = resumption.as_ref().filter(|_| is_queued).map_or(1, |kept| kept.first_batch);
+    let (mut endings, mut batch) =
+        (vec![Status::Converged; corrections.len()], 0..first_batch.clamp(1, BATCH));
     while !open.is_empty() {
         for recurrence in &mut open {
             recurrence.threshold = corrections[recurrence.index].watch.goal().powi(2).cast();
@@ -146,7 +174,9 @@ fn iterate<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry, 
                 Kernel::<(T, PackingOf<S, G>, F)>::launch(&NewResidual, arguments)?;
                 // z = M·r, which a costly preconditioner is spared after the last step.
                 let z = match general.zip(z.as_mut()) {
-                    Some((preconditioner, z)) if new_rr.get()? > recurrence.threshold => {
+                    Some((preconditioner, z))
+                        if resumption.is_some() || new_rr.get()? > recurrence.threshold =>
+                    {
                         preconditioner.apply_quadratic(r, z, new_rz).map(|()| &*z)?
                     }
                     _ => &**r,
@@ -164,7 +194,11 @@ fn iterate<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry, 
             let watch = &mut corrections[recurrence.index].watch;
             if let Some(ending) = recurrence.review(batch.clone(), watch)? {
                 endings[recurrence.index] = ending;
-                drop((open.swap_remove(place), ps.swap_remove(place), qs.swap_remove(place)));
+                open.swap_remove(place);
+                let vectors = (ps.swap_remove(place), qs.swap_remove(place));
+                if let Some(resumption) = &mut resumption {
+                    resumption.vectors = Some(vectors);
+                }
             } else if is_queued {
                 let squared = recurrence.at(batch.end)[0].get()?.cast();
                 let wanted = next_batch(batch.end, squared, recurrence.threshold.cast());

@@ -1,0 +1,102 @@
+//! A Dirac operator that the library lacks, written as a kernel and solved on the even sites.
+//!
+//! ```sh
+//! cargo run --release --example staggered -- [FILE]
+//! ```
+//!
+//! It prints the pion correlator of staggered fermions, on random links if no file is named. The
+//! operator is M = m + D, with (Dχ)(x) = ½ Σ_μ η_μ(x) [U_μ(x) χ(x + μ̂) − U_μ(x − μ̂)† χ(x − μ̂)].
+
+use std::cell::RefCell;
+
+use relama::fermion::Colour;
+use relama::gauge::Links;
+use relama::prelude::*;
+use relama::{HalfField, Result};
+
+type Quark = Colour<f64, 3>;
+type Half = HalfField<Quark, 4>;
+
+const MASS: f64 = 0.1;
+
+/// y = D·x, with the phases η_μ already in the links.
+#[derive(Clone, PartialEq, Eq)]
+struct Hop;
+
+impl Kernel for Hop {
+    type Parameters = (Out<Quark>, Around<Quark>, Around<Links<f64, 3>>);
+
+    #[inline(always)]
+    fn site<L: Lanes>(&self, s: &Site<L>, (y, x, links): &Self::Parameters) {
+        let mut sum = Value::<Quark, L>::zero();
+        for mu in 0..4 {
+            sum += s.neighbour_entry(links, 4, mu) * s.neighbour(x, mu);
+            sum -= s.neighbour_entry(links, mu, mu).adjoint() * s.neighbour(x, 4 + mu);
+        }
+        s.set(y, Value::<f64, L>::literal(0.5) * sum);
+    }
+}
+
+fn main() -> Result<()> {
+    let (context, world) = (Context::best()?, Communicator::world()?);
+    let file = std::env::args().skip(1).find(|word| !word.starts_with('-'));
+    let gauge = match file {
+        Some(file) => GaugeField::<f64, 3>::read(file, &world, &context)?,
+        None => GaugeField::random(&Lattice::new([4; 4], &world)?, &mut Random::new(1), &context)?,
+    };
+    let lattice = gauge.lattice();
+
+    // η_μ(x) is −1 to the sum of the coordinates before μ. The links also take the antiperiodic
+    // border in time, so that the quarks can be periodic.
+    let mut links = gauge.links().try_clone()?;
+    links.sites_mut()?.for_each(|x, links| {
+        for mu in 0..4 {
+            let crosses = mu == T && x[T] + 1 == lattice.extents()[T];
+            if (x[..mu].iter().sum::<usize>() + usize::from(crosses)) % 2 == 1 {
+                links[mu] = -links[mu];
+            }
+        }
+    });
+
+    let (near, behind) =
+        (LatticeStencil::nearest_neighbours(), LatticeStencil::backward().with_centre());
+    let hop = |x: &Half, y: &mut Half| {
+        let sites = y.geometry().clone();
+        Hop.launch((y, x.around_from(&sites, &near)?, links.around_from(&sites, &behind)?))
+    };
+    // D is anti-Hermitian and changes the parity, so M†M is m² − D² on the even sites.
+    let between = RefCell::new(Half::zeros(&lattice.sublattice(Parity::Odd)?, &context)?);
+    let normal = |x: &Half, y: &mut Half| {
+        hop(x, &mut between.borrow_mut())?;
+        hop(&between.borrow(), y)?;
+        y.update(|y| MASS * MASS * x - y)
+    };
+
+    let mut density = Field::<f64, 4>::zeros(lattice, &context)?;
+    for colour in 0..3 {
+        let mut source = Field::<Quark, 4>::zeros(lattice, &context)?;
+        source.set([0; 4], Quark::from_fn(|c| f64::from(c == colour).into()))?;
+        let b = source.half(Parity::Even)?;
+        let (mut even, mut odd) = (b.zeros_like()?, between.borrow().zeros_like()?);
+        let report = Cg::new().tolerance(1e-10).solve(&normal, &b, &mut even)?;
+
+        // M⁻¹b = (m − D)(M†M)⁻¹b.
+        hop(&even, &mut odd)?;
+        even.scal(MASS.into())?;
+        odd.scal(-Complex::ONE)?;
+        let mut solution = source.zeros_like()?;
+        solution.set_half(&even)?;
+        solution.set_half(&odd)?;
+        density.update(|sum| sum + solution.norm_sqr())?;
+
+        // The Ward identity: m‖M⁻¹b‖² = Re b†M⁻¹b.
+        assert!((MASS * solution.norm()?.powi(2) / source.dot(&solution)?.re - 1.0).abs() < 1e-8);
+        if world.rank() == 0 {
+            println!("# {report}");
+        }
+    }
+    for (t, value) in density.slice_sums(T)?.into_iter().enumerate().filter(|_| world.rank() == 0) {
+        println!("{t} {value:.12e}");
+    }
+    Ok(())
+}
