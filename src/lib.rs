@@ -35,10 +35,11 @@ pub mod expression;
 pub mod fermion;
 mod files;
 pub mod gauge;
-#[cfg(any(feature = "faer", feature = "ndarray"))]
+#[cfg(any(feature = "faer", feature = "ndarray", feature = "sprs"))]
 pub mod interop;
 mod matrix;
 pub mod operator;
+mod preconditioner;
 mod random;
 mod solver;
 mod stencil;
@@ -51,8 +52,11 @@ pub use distributed::{
 };
 pub use files::{LatticeReader, Loaded, ScidacWriter, WriteOptions};
 pub use gauge::GaugeField;
-pub use matrix::SparseMatrix;
+pub use matrix::{Model, SparseMatrix, SparseOperator};
 pub use operator::{Diagonal, Operator};
+pub use preconditioner::{
+    Amg, AmgOptions, BlockJacobi, ChebyshevPolynomial, Direct, Ilu, Jacobi, Kaczmarz,
+};
 pub use random::Random;
 pub use relama_cuda::{Cuda, CudaOptions, Nvrtc};
 #[cfg(feature = "mpi")]
@@ -62,6 +66,7 @@ pub use relama_distribution::{
     LatticeStencil, Owner, Parity, Plan, Sublattice,
 };
 pub use relama_host::HostOptions;
+pub use relama_interface::groups::Storage;
 pub use relama_interface::*;
 pub use relama_io as io;
 pub use relama_io::Format;
@@ -87,11 +92,12 @@ pub mod prelude {
     pub use crate::expression::Expression;
     pub use crate::kernel::{Around, In, InOut, Max, Min, Out, Param, Sum, Table, Uniform};
     pub use crate::{
-        Amg, BiCgStab, Border, Cg, Cgs, Chebyshev, Communicator, Complex, Context, Contexts,
-        Criterion, DenseMatrix, DeviceScalars, Distribution, Field, GaugeField, Geometry, Gmres,
-        Ilu, Jacobi, Kernel, Lanes, Lattice, LatticeArray, LatticeStencil, Matrix, Minres, MixedCg,
-        NullSpace, Operator, Parity, PipelinedCg, Qmr, Random, Real, Richardson, Scalar, Site,
-        SiteVector, SparseMatrix, StencilOperator, T, Tensor, Tfqmr, Value, Vector, X, Y, Z,
+        Amg, BiCgStab, BlockJacobi, Border, Cg, Cgs, Chebyshev, Communicator, Complex, Context,
+        Contexts, Criterion, DenseMatrix, DeviceScalars, Direct, Distribution, Field, GaugeField,
+        Geometry, Gmres, Ilu, Jacobi, Kernel, Lanes, Lattice, LatticeArray, LatticeStencil, Matrix,
+        Minres, MixedCg, NullSpace, Operator, Parity, PipelinedCg, Qmr, Random, Real, Richardson,
+        Scalar, Site, SiteVector, SparseMatrix, StencilOperator, Storage, T, Tensor, Tfqmr, Value,
+        Vector, X, Y, Z,
     };
 }
 

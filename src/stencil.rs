@@ -188,7 +188,9 @@ impl<T: Scalar, S: Tensor<Element = T>, const D: usize> Operator<S, Lattice<D>>
     }
 }
 
-impl<S: Tensor, const D: usize> Diagonal<S, Lattice<D>> for StencilOperator<S, D> {
+impl<T: Scalar, S: Tensor<Element = T>, const D: usize> Diagonal<S, Lattice<D>>
+    for StencilOperator<S, D>
+{
     fn diagonal(&self) -> Result<Field<S, D>> {
         let mut diagonal = Field::zeros(&self.lattice, &self.context)?;
         diagonal.fill(self.centre)?;

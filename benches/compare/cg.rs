@@ -3,39 +3,42 @@
 use std::time::Instant;
 
 use relama::Error;
+use relama::groups::CsrView;
 use relama::prelude::*;
 use relama_peers::System;
 
 use crate::Result;
-use crate::timing::{check, host_threads, random};
+use crate::problems::{Mesh, diffusion, variable};
+use crate::timing::{check, host_threads};
 
 pub fn run(context: &Context, world: &Communicator) -> Result {
     let sizes: &[usize] = if context.is_host() { &[32, 128] } else { &[32, 64, 128, 256] };
     for &n in sizes {
-        let mut a = SparseMatrix::poisson([n; 3], world, context)?;
+        let a = SparseMatrix::poisson([n; 3], world, context)?;
         let iterations = if context.is_host() { 50 } else { 2 * n };
         compare(&format!("Poisson {n}³"), &a, false, iterations)?;
         compare(&format!("Poisson {n}³, Jacobi"), &a, true, iterations)?;
-        if n == 128 {
-            vary_coefficients(&mut a)?;
-            compare(&format!("variable {n}³, Jacobi"), &a, true, iterations)?;
-        }
     }
-    Ok(())
+    compare("variable 128³, Jacobi", &diffusion(128, variable, world, context)?, true, 50)?;
+    compare("mesh 128³, Jacobi", &Mesh::new(128).laplacian(world, context)?, true, 50)
 }
 
-/// Gives each link of the grid a random conductance between 1/2 and 3/2.
-fn vary_coefficients(a: &mut SparseMatrix<f64>) -> Result {
-    let conductance =
-        |row: u64, column: u64| 1.0 + 0.5 * random(7, row.min(column) << 24 ^ row.max(column));
-    let mut diagonal = vec![6.0; a.rows() as usize];
-    for (row, column, _) in a.triplets()?.filter(|(row, column, _)| row != column) {
-        diagonal[row as usize] += conductance(row, column) - 1.0;
-    }
-    a.update_values(|row, column, value| {
-        *value = if row == column { diagonal[row as usize] } else { -conductance(row, column) }
-    })?;
-    Ok(())
+/// A matrix and a vector as the peers take them.
+pub fn system<'a>(a: &'a SparseMatrix<f64>, b: &'a Vector<f64>) -> Result<System<'a>> {
+    let CsrView { offsets, indexes, values } = a.local_block().view()?;
+    Ok(System { offsets, columns: indexes, values, rhs: b.local()? })
+}
+
+/// What a peer gave, or nothing after saying why.
+pub fn present<R>(runs: std::result::Result<Vec<R>, String>) -> Vec<R> {
+    runs.inspect_err(|why| println!("    no peer: {why}")).unwrap_or_default()
+}
+
+/// Fails unless a peer's vector is ours, to this share of its norm.
+pub fn check_same(ours: &Vector<f64>, theirs: &[f64], bound: f64) -> Result {
+    let distance: f64 =
+        ours.local()?.iter().zip(theirs).map(|(ours, theirs)| (ours - theirs).powi(2)).sum();
+    check("a peer's result", distance.sqrt() / ours.norm()?, bound)
 }
 
 fn compare(name: &str, a: &SparseMatrix<f64>, jacobi: bool, iterations: usize) -> Result {
@@ -44,22 +47,15 @@ fn compare(name: &str, a: &SparseMatrix<f64>, jacobi: bool, iterations: usize) -
     let (time, x) = time_iteration(a, &b, jacobi, iterations)?;
     println!("  {name:24} {:9.1} µs an iteration", time * 1e6);
 
-    let csr = a.local_block();
-    let (offsets, columns, values) = csr.as_slices()?;
-    let system = System { offsets, columns, values, rhs: b.local()? };
+    let system = system(a, &b)?;
     let runs = if context.is_host() {
         relama_peers::petsc::cg(&system, jacobi, iterations, host_threads()?)
     } else {
         relama_peers::cuda::cg(&system, jacobi, iterations)
     };
-    for run in runs.unwrap_or_else(|why| {
-        println!("    no peer: {why}");
-        Vec::new()
-    }) {
-        let distance: f64 =
-            x.local()?.iter().zip(&run.x).map(|(ours, theirs)| (ours - theirs).powi(2)).sum();
-        check("the iterate", distance.sqrt() / x.norm()?, 1e-8)?;
-        let theirs = run.seconds_per_iteration;
+    for run in present(runs) {
+        check_same(&x, &run.x, 1e-8)?;
+        let theirs = run.seconds;
         println!("    {:22} {:9.1} µs, {:.2}× ours", run.peer, theirs * 1e6, theirs / time);
     }
     Ok(())

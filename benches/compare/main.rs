@@ -2,14 +2,18 @@
 //! result. Arguments name the sections to run; `RELAMA_CONTEXT` chooses the context.
 //!
 //! ```sh
-//! cargo bench --bench compare -- streams tensors lattice utils cg dense files ranks overheads
+//! cargo bench --bench compare -- streams tensors lattice utils products cg multigrid dense files ranks overheads
 //! ```
 
 mod cg;
 mod dense;
 mod files;
 mod lattice;
+mod multigrid;
 mod overheads;
+#[path = "../../tests/conformance/problems.rs"]
+mod problems;
+mod products;
 mod ranks;
 mod streams;
 mod tensors;
@@ -21,12 +25,14 @@ use relama::prelude::*;
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Context, &Communicator) -> Result;
 
-const SECTIONS: [(&str, Section); 9] = [
+const SECTIONS: [(&str, Section); 11] = [
     ("streams", streams::run),
     ("tensors", tensors::run),
     ("lattice", lattice::run),
     ("utils", utils::run),
+    ("products", products::run),
     ("cg", cg::run),
+    ("multigrid", multigrid::run),
     ("dense", dense::run),
     ("files", files::run),
     ("ranks", ranks::run),

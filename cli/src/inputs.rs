@@ -32,6 +32,12 @@ pub struct Files {
     pub output: Option<PathBuf>,
 }
 
+impl Files {
+    pub fn inputs(&self) -> impl Iterator<Item = &Path> {
+        self.file.iter().chain(&self.rhs).map(PathBuf::as_path)
+    }
+}
+
 /// The opened input files, of which only the headers have been read.
 pub struct Inputs {
     matrix: Option<MatrixReader>,
@@ -40,10 +46,14 @@ pub struct Inputs {
 
 impl Inputs {
     /// All that can be refused before the work starts.
-    pub fn open(arguments: &Files, as_json: bool, world: &Communicator) -> Result<Self> {
-        let inputs = world.agree(Self::open_here(arguments))?;
-        let paths = arguments.file.iter().chain(&arguments.rhs).map(PathBuf::as_path);
-        check_output("--output", arguments.output.as_deref(), paths, as_json, world)?;
+    pub fn open(
+        arguments: &Files,
+        is_square: bool,
+        as_json: bool,
+        world: &Communicator,
+    ) -> Result<Self> {
+        let inputs = world.agree(Self::open_here(arguments, is_square))?;
+        check_output("--output", arguments.output.as_deref(), arguments.inputs(), as_json, world)?;
         Ok(inputs)
     }
 
@@ -51,7 +61,7 @@ impl Inputs {
         self.matrix.iter().chain(&self.rhs).any(MatrixReader::is_complex)
     }
 
-    fn open_here(arguments: &Files) -> Result<Self> {
+    fn open_here(arguments: &Files, is_square: bool) -> Result<Self> {
         let open = |path: &Option<PathBuf>| {
             path.as_ref().map(|path| MatrixReader::open_as(path, arguments.scalar)).transpose()
         };
@@ -59,8 +69,12 @@ impl Inputs {
             (open(&arguments.file)?, open(&arguments.rhs)?.map(MatrixReader::to_vector));
         if let Some([rows, columns]) = matrix.as_ref().map(MatrixReader::shape)
             && rows != columns
+            && is_square
         {
-            return Err(Error::shape("a square matrix", format_args!("{rows} × {columns}")));
+            return Err(Error::shape(
+                "a square matrix, or --solver least-squares",
+                format_args!("{rows} × {columns}"),
+            ));
         }
         if let Some(path) = &arguments.output {
             check_vector_name(path, Format::of_name(path).unwrap_or(Format::MatrixMarket))?;

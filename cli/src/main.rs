@@ -5,6 +5,7 @@ mod devices;
 mod info;
 mod inputs;
 mod methods;
+mod plot;
 mod progress;
 mod solve;
 mod source;

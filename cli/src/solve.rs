@@ -1,17 +1,21 @@
 //! `relama solve`.
 
 use std::fmt::Write;
+use std::path::PathBuf;
 use std::time::Instant;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use relama::prelude::*;
-use relama::{Error, Result, Status};
+use relama::{Attempt, AutoSolver, Error, MethodName, PreconditionerName, Result, Status};
 use serde_json::json;
 
 use crate::Outcome;
-use crate::inputs::{Files, Inputs};
-use crate::methods::{Job, Method, Preconditioner};
+use crate::inputs::{Files, Inputs, check_output};
+use crate::methods::{UNSUITED, advice, parser, restate};
 use crate::progress::ProgressLine;
+
+/// A choice that may be left to the tool. Under this name clap does not take it for an optional flag.
+type OrAuto<C> = Option<C>;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -19,12 +23,12 @@ pub struct Arguments {
     files: Files,
 
     /// The method
-    #[arg(long, value_enum, default_value = "cg")]
-    solver: Method,
+    #[arg(long, default_value = "auto", value_parser = parser(MethodName::ALL, "chosen from the matrix, with sturdier ones to follow"))]
+    solver: OrAuto<MethodName>,
 
     /// The preconditioner
-    #[arg(long, value_enum, default_value = "jacobi")]
-    precond: Preconditioner,
+    #[arg(long, default_value = "auto", value_parser = parser(PreconditionerName::ALL, "chosen with the method; for a named method, jacobi"))]
+    precond: OrAuto<PreconditionerName>,
 
     /// The true residual to reach, ‖b − Ax‖ / ‖b‖
     #[arg(long, default_value = "1e-8", allow_hyphen_values = true, value_parser = tolerance)]
@@ -33,6 +37,10 @@ pub struct Arguments {
     /// The most iterations [default: 10 for each row, within 10,000 and 100,000]
     #[arg(long, value_name = "N")]
     max_iter: Option<usize>,
+
+    /// Draw the convergence in this SVG file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
 
     /// host, cuda, opencl or sycl, with a device's number as in cuda:1 [default: the best present]
     #[arg(long)]
@@ -46,15 +54,14 @@ fn tolerance(text: &str) -> Result<f64, &'static str> {
         .ok_or("it must be a number, 0 or more")
 }
 
-fn name(choice: impl ValueEnum) -> String {
-    choice.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
-}
-
-const UNSUITED: &str =
-    "the matrix is not symmetric (or Hermitian), which cg and minres need; try --solver gmres";
-
 pub fn run(arguments: &Arguments, as_json: bool, world: &Communicator) -> Result<Outcome> {
-    let inputs = Inputs::open(&arguments.files, as_json, world)?;
+    let (files, plot) = (&arguments.files, arguments.plot.as_deref());
+    let inputs =
+        Inputs::open(files, arguments.solver != Some(MethodName::LeastSquares), as_json, world)?;
+    check_output("--plot", plot, files.inputs(), as_json, world)?;
+    if plot.is_some() && plot == files.output.as_deref() {
+        return Err(Error::invalid("--plot and --output name the same file"));
+    }
     let context = arguments.context.as_deref().map_or_else(Context::best, Context::named);
     let context = world.agree(context)?;
     if inputs.is_complex() {
@@ -74,7 +81,7 @@ fn solve<T: Scalar>(
     line.stage("loading the system");
     let (mut a, mut b) = inputs.load::<T>(&arguments.files, world, context.host_context())?;
 
-    let is_unsuited = arguments.solver.needs_symmetry()
+    let is_unsuited = arguments.solver.is_some_and(MethodName::needs_symmetry)
         && arguments.files.file.is_some()
         && !a.is_hermitian(1e-10)?;
     if is_unsuited && world.rank() == 0 {
@@ -85,38 +92,69 @@ fn solve<T: Scalar>(
     let start = Instant::now();
     a.move_to(context)?;
     b.move_to(context)?;
-    let mut x = b.zeros_like()?;
-    let preconditioner = arguments.precond.build(&a)?;
+    let mut x = Vector::zeros(a.column_distribution(), context)?;
     world.agree(context.synchronize())?;
-    let setup_seconds = world.max(start.elapsed().as_secs_f64())?;
+    let moved = start.elapsed().as_secs_f64();
 
-    let start = Instant::now();
-    let job =
-        Job { a: &a, b: &b, preconditioner, tolerance: arguments.tol, limit: arguments.max_iter };
-    let monitor = |progress| line.iteration(progress, arguments.tol);
-    let report = match job.run(arguments.solver, &mut x, monitor) {
+    let mut solver = AutoSolver {
+        tolerance: Some(arguments.tol),
+        max_iterations: arguments.max_iter,
+        method: arguments.solver,
+        preconditioner: arguments.precond,
+        ..AutoSolver::default()
+    };
+    let report = match solver
+        .solve_monitored(&a, &b, &mut x, |progress| line.iteration(progress, arguments.tol))
+    {
         Ok(report) | Err(Error::NotConverged(report)) => report,
-        Err(error) => return Err(error),
+        Err(error) => return Err(restate(error)),
     };
     world.agree(context.synchronize())?;
-    let solve_seconds = world.max(start.elapsed().as_secs_f64())?;
+    let attempts = &solver.attempts;
+    let setup_seconds =
+        world.max(moved + attempts.iter().map(|attempt| attempt.setup_seconds).sum::<f64>())?;
+    let solve_seconds = world.max(start.elapsed().as_secs_f64())? - setup_seconds;
 
     let is_success = report.status == Status::Converged;
-    let output = arguments.files.output.as_ref().filter(|_| is_success);
-    if let Some(path) = output {
+    if let Some(path) = arguments.files.output.as_ref().filter(|_| is_success) {
         line.stage(format!("writing {}", path.display()));
         x.write(path)?;
     }
+    let plot = arguments.plot.as_ref().filter(|_| world.rank() == 0);
+    let title = arguments
+        .files
+        .file
+        .as_ref()
+        .and_then(|path| path.file_name())
+        .map_or("Poisson".into(), |name| name.to_string_lossy());
+    world.agree(
+        plot.map_or(Ok(()), |path| crate::plot::draw(path, &title, attempts, arguments.tol)),
+    )?;
 
-    let (solver, preconditioner, advice) =
-        (name(arguments.solver), name(arguments.precond), advice(report.status, is_unsuited));
+    let was_free = arguments.solver.is_none()
+        && arguments.precond.is_none()
+        && Some(report.iterations) != arguments.max_iter;
+    let advice = advice(report.status, is_unsuited, was_free);
+    let chosen = attempts
+        .iter()
+        .rfind(|attempt| Some(attempt.to_string()) == report.chosen)
+        .unwrap_or(&attempts[0]);
     let mut text = format!(
-        "matrix   {} × {}, {} entries of {}\ncontext  {context}{world}\nsolver   {solver}, preconditioner {preconditioner}\n\
-         result   {report}\ntime     {setup_seconds:.3} s to set up, {solve_seconds:.3} s to solve",
+        "matrix   {} × {}, {} entries of {}\ncontext  {context}{world}",
         a.rows(),
         a.columns(),
         a.entries(),
-        T::NAME,
+        T::NAME
+    );
+    for attempt in attempts.iter().filter(|_| attempts.len() > 1) {
+        let _ = write!(text, "\ntried    {attempt}: {}", ending(attempt));
+    }
+    let _ = write!(
+        text,
+        "\nsolver   {}, preconditioner {}\nresult   {}\ntime     {setup_seconds:.3} s to set up, {solve_seconds:.3} s to solve",
+        chosen.method,
+        chosen.preconditioner,
+        relama::Report { chosen: None, ..report.clone() },
     );
     if let Some(advice) = advice {
         let _ = write!(text, "\ncause    {advice}");
@@ -129,6 +167,13 @@ fn solve<T: Scalar>(
             if is_success { "" } else { " was not written" }
         );
     }
+    let describe = |attempt: &Attempt| {
+        json!({
+            "solver": attempt.method.to_string(),
+            "preconditioner": attempt.preconditioner.to_string(),
+            "outcome": ending(attempt),
+        })
+    };
     let json = json!({
         "status": report.status.to_string(),
         "iterations": report.iterations,
@@ -137,8 +182,9 @@ fn solve<T: Scalar>(
         "solve_seconds": solve_seconds,
         "context": context.name(),
         "ranks": world.size(),
-        "solver": solver,
-        "preconditioner": preconditioner,
+        "solver": chosen.method.to_string(),
+        "preconditioner": chosen.preconditioner.to_string(),
+        "attempts": Vec::from_iter(attempts.iter().map(describe)),
         "rows": a.rows(),
         "entries": a.entries(),
         "cause": advice,
@@ -146,21 +192,6 @@ fn solve<T: Scalar>(
     Ok(Outcome { text, json, is_success })
 }
 
-/// What lies behind a failure, in the user's terms.
-fn advice(status: Status, is_unsuited: bool) -> Option<&'static str> {
-    Some(match status {
-        Status::Converged => return None,
-        _ if is_unsuited => UNSUITED,
-        Status::LimitReached => {
-            "more iterations (--max-iter) or another --precond may reach the tolerance"
-        }
-        Status::Stagnated => {
-            "the residual has stopped falling, through rounding or the method's limits"
-        }
-        Status::Indefinite => {
-            "the matrix or its preconditioner is not positive definite; try --solver minres --precond none"
-        }
-        Status::Breakdown => "the matrix is singular, or does not suit this method",
-        _ => "the numbers overflowed; scale the system",
-    })
+fn ending(attempt: &Attempt) -> String {
+    attempt.outcome.as_ref().map_or_else(String::clone, ToString::to_string)
 }

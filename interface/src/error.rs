@@ -156,6 +156,10 @@ pub enum Error {
         pivot: usize,
     },
 
+    /// A sparse matrix has no factors of the kind that was asked for.
+    #[error("the matrix cannot be factorised: it is {0}")]
+    NoFactors(&'static str),
+
     /// Another rank failed in a call that all ranks make together.
     #[error("on rank {rank}: {message}")]
     OnRank {

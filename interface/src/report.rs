@@ -13,6 +13,8 @@ pub struct Report {
     pub residual: f64,
     /// The same at the start, and then the method's own estimate of it after each iteration.
     pub history: Vec<f64>,
+    /// The method and the preconditioner, if the library chose them.
+    pub chosen: Option<String>,
 }
 
 /// Why a solver stopped.
@@ -57,8 +59,9 @@ impl fmt::Display for Status {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { status, iterations, residual, .. } = self;
-        write!(f, "{status} after {iterations} iterations, relative residual {residual:.3e}")
+        let Self { status, iterations, residual, chosen, .. } = self;
+        write!(f, "{status} after {iterations} iterations, relative residual {residual:.3e}")?;
+        chosen.iter().try_for_each(|chosen| write!(f, ", by {chosen}"))
     }
 }
 

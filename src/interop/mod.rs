@@ -5,6 +5,8 @@
 mod faer;
 #[cfg(feature = "ndarray")]
 mod ndarray;
+#[cfg(any(feature = "faer", feature = "sprs"))]
+mod sparse;
 
 #[cfg(feature = "faer")]
 pub use self::faer::AsFaer;

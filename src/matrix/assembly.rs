@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
-use super::draft::Draft;
-use super::{Derived, Remote, SparseMatrix, check_position};
+use super::draft::draft;
+use super::{Remote, SparseMatrix, check_position};
 use crate::groups::Csr;
 use crate::{Communicator, Context, Distribution, Error, Geometry, Result, Scalar};
 
@@ -51,13 +51,7 @@ impl<T: Scalar> SparseMatrix<T> {
     ) -> Result<Self> {
         let csr = communicator.agree(UserCsr::new(columns, offsets, indexes, values))?;
         let [rows, columns] = blocks::<T>([offsets.len() as u64 - 1, columns], communicator)?;
-        Self::from_rows(
-            &rows,
-            &columns,
-            || csr.rows(rows.local_indexes().map(|row| row as usize)),
-            add,
-            context,
-        )
+        Self::from_row_fn(&rows, &columns, context, |row| csr.row(rows.global_index(row) as usize))
     }
 
     /// The same from each rank's own rows of `rows`, with global column indexes.
@@ -77,7 +71,7 @@ impl<T: Scalar> SparseMatrix<T> {
             )),
         };
         let csr = rows.communicator().agree(csr)?;
-        Self::from_rows(rows, columns, || csr.rows(0..rows.local_len()), add, context)
+        Self::from_row_fn(rows, columns, context, |row| csr.row(row))
     }
 
     /// Assembles a matrix from entries that any rank gives for any row. `combine` joins those for
@@ -156,27 +150,6 @@ impl<T: Scalar> SparseMatrix<T> {
         }
     }
 
-    /// Aᵀ, whose rows are distributed as the columns of A are.
-    pub fn transpose(&self) -> Result<Self> {
-        self.mirrored(|value| value)
-    }
-
-    /// Aᴴ, in the same way.
-    pub fn adjoint(&self) -> Result<Self> {
-        self.mirrored(T::conjugate)
-    }
-
-    fn mirrored(&self, image: fn(T) -> T) -> Result<Self> {
-        let own = self.communicator().agree(self.triplets())?;
-        Self::assemble(
-            &self.columns,
-            &self.rows,
-            own.map(|(row, column, value)| (column, row, image(value))),
-            add,
-            &self.context,
-        )
-    }
-
     /// From entries inside the matrix, of which those in this rank's rows are kept.
     pub(super) fn from_own_triplets<I: Iterator<Item = (u64, u64, T)>>(
         rows: &Distribution,
@@ -201,75 +174,34 @@ impl<T: Scalar> SparseMatrix<T> {
         combine: impl Fn(&mut T, T),
         context: &Context,
     ) -> Result<Self> {
-        let (ranks, host) = (rows.communicator(), context.host_context());
-        if columns.communicator() != ranks {
-            return Err(Error::shape(
-                format_args!("columns on the ranks of {rows}, and not replicated over them"),
-                columns,
-            ));
-        }
-        let is_shared = ranks.size() > 1;
-        let count = || {
-            Csr::<T>::check_size(rows.local_len() as u128, columns.local_len() as u128, 0)?;
-            let mut drafts = [
-                Draft::new(rows.local_len(), host)?,
-                Draft::new(if is_shared { rows.local_len() } else { 0 }, host)?,
-            ];
-            let ([own, others], mut wanted, mut total) =
-                (drafts.each_mut().map(Draft::counts), Vec::new(), 0_u64);
-            let mut counts = [own?, others?];
-            entries().for_each(|(row, column, _)| {
-                let is_remote = columns.local_index(column).is_none();
-                wanted.extend(is_remote.then_some(column));
-                let count = &mut counts[usize::from(is_remote)][row];
-                (*count, total) = (count.wrapping_add(1), total + 1);
-            });
-            Csr::<T>::check_size(0, 0, total.into())?;
-            wanted.sort_unstable();
-            wanted.dedup();
-            Ok((drafts, wanted))
+        check_ranks(rows, columns)?;
+        let own = || {
+            entries()
+                .filter_map(|(row, column, value)| Some((row, columns.local_index(column)?, value)))
         };
-        let ([mut own, mut others], wanted) = ranks.agree(count())?;
-        let halo = is_shared.then(|| columns.plan(&wanted)?.halo(context)).transpose()?;
-
-        let fill = || {
-            let slots = halo.as_ref().map_or(&[][..], |(_, slots)| slots);
-            let (mut place_own, mut place_other) = (own.placer()?, others.placer()?);
-            entries().for_each(|(row, column, value)| match columns.local_index(column) {
-                Some(column) => place_own(row, column, value),
-                None => {
-                    place_other(row, slots[wanted.partition_point(|&known| known < column)], value)
-                }
-            });
-            drop((place_own, place_other));
-            let remote = halo.map(|(halo, slots)| {
-                let mut columns = vec![0; halo.slots()];
-                slots.into_iter().zip(wanted).for_each(|(slot, column)| columns[slot] = column);
-                others.finish(halo.slots(), &combine).map(|block| Remote { block, halo, columns })
-            });
-            Ok((own.finish(columns.local_len(), &combine)?, remote.transpose()?))
-        };
-        let (local, remote) = ranks.agree(fill())?;
-        let entries = ranks.sum(
-            (local.values().len() + remote.as_ref().map_or(0, |remote| remote.block.values().len()))
-                as u64,
-        )?;
-        Ok(Self {
-            local,
-            remote,
-            rows: rows.clone(),
-            columns: columns.clone(),
-            entries,
-            context: context.clone(),
-            derived: Derived::default(),
-        })
+        let local =
+            draft([rows.local_len(), columns.local_len()], own, &combine, context.host_context());
+        let local = rows.communicator().agree(local)?;
+        let foreign = || entries().filter(|&(_, column, _)| columns.local_index(column).is_none());
+        let remote = Remote::new(rows, columns, foreign, &combine, context)?;
+        Self::from_blocks(local, remote, rows, columns, context)
     }
 }
 
-/// Any integer type, as the offsets or the column indexes of a user's arrays.
-pub trait Index: Copy + TryInto<u64> + Display {}
+pub(super) fn check_ranks(rows: &Distribution, columns: &Distribution) -> Result<()> {
+    if columns.communicator() == rows.communicator() {
+        return Ok(());
+    }
+    Err(Error::shape(
+        format_args!("columns on the ranks of {rows}, and not replicated over them"),
+        columns,
+    ))
+}
 
-impl<I: Copy + TryInto<u64> + Display> Index for I {}
+/// Any integer type, as the offsets or the column indexes of a user's arrays.
+pub trait Index: Copy + TryInto<u64> + Display + Sync {}
+
+impl<I: Copy + TryInto<u64> + Display + Sync> Index for I {}
 
 /// A user's compressed rows, which have been checked.
 #[derive(Clone, Copy)]
@@ -314,11 +246,8 @@ impl<'a, O: Index, I: Index, T: Scalar> UserCsr<'a, O, I, T> {
         }
     }
 
-    /// The entries of some rows, which are numbered afresh.
-    fn rows(self, rows: impl Iterator<Item = usize>) -> impl Iterator<Item = (usize, u64, T)> {
-        rows.enumerate().flat_map(move |(local, row)| {
-            let entries = wide(self.offsets[row]) as usize..wide(self.offsets[row + 1]) as usize;
-            entries.map(move |entry| (local, wide(self.indexes[entry]), self.values[entry]))
-        })
+    fn row(self, row: usize) -> impl Iterator<Item = (u64, T)> {
+        let entries = wide(self.offsets[row]) as usize..wide(self.offsets[row + 1]) as usize;
+        entries.map(move |entry| (wide(self.indexes[entry]), self.values[entry]))
     }
 }

@@ -1,64 +1,90 @@
-//! A rank's two blocks, read together on the host by global columns.
-
-use std::ops::Range;
+//! A rank's two blocks, read together on the host.
 
 use super::SparseMatrix;
-use crate::groups::Csr;
+use crate::groups::CsrView;
 use crate::{Distribution, Geometry, Result, Scalar};
 
 #[derive(Clone, Copy)]
-pub(super) struct Block<'a, T> {
-    pub offsets: &'a [u32],
-    pub indexes: &'a [u32],
-    pub values: &'a [T],
-}
-
-impl<'a, T: Scalar> Block<'a, T> {
-    fn of(csr: &'a Csr<T>) -> Result<Self> {
-        csr.as_slices().map(|(offsets, indexes, values)| Self { offsets, indexes, values })
-    }
-
-    pub fn entries(&self, row: usize) -> Range<usize> {
-        self.offsets[row] as usize..self.offsets[row + 1] as usize
-    }
-
-    pub fn row(self, row: usize) -> impl Iterator<Item = (usize, T)> {
-        self.entries(row).map(move |entry| (self.indexes[entry] as usize, self.values[entry]))
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct HostRows<'a, T> {
-    pub local: Block<'a, T>,
-    pub remote: Option<(Block<'a, T>, &'a [u64])>,
+pub(crate) struct HostRows<'a, T> {
+    pub local: CsrView<'a, T>,
+    /// With the global column of each slot. A process alone has none.
+    pub remote: Option<(CsrView<'a, T>, &'a [u64])>,
     rows: &'a Distribution,
     columns: &'a Distribution,
 }
 
 impl<'a, T: Scalar> HostRows<'a, T> {
     pub fn of(matrix: &'a SparseMatrix<T>) -> Result<Self> {
-        let remote = matrix
-            .halo_block()
-            .map(|(block, columns)| Block::of(block).map(|block| (block, columns)));
+        let remote =
+            matrix.halo_block().map(|(block, columns)| block.view().map(|block| (block, columns)));
         Ok(Self {
-            local: Block::of(&matrix.local)?,
+            local: matrix.local.view()?,
             remote: remote.transpose()?,
             rows: &matrix.rows,
             columns: &matrix.columns,
         })
     }
 
-    /// The entry in a local row and a global column.
-    pub fn get(&self, row: usize, column: u64) -> T {
-        let Some(column) = self.columns.local_index(column) else {
-            return self
-                .remote_row(row)
-                .find(|&(found, _)| found == column)
-                .map_or(T::zero(), |(_, value)| value);
+    /// The same for all ranks, or an error on all.
+    pub fn agreed(matrix: &'a SparseMatrix<T>) -> Result<Self> {
+        matrix.communicator().agree(Self::of(matrix))
+    }
+
+    /// The global column of each slot of the halo.
+    pub fn slots(&self) -> &'a [u64] {
+        self.remote.map_or(&[], |(_, columns)| columns)
+    }
+
+    /// Where the entry in a local row and a global column is: in block 0 or 1, and at which place.
+    pub fn find(&self, row: usize, column: u64) -> Option<(usize, usize)> {
+        let Some(own) = self.columns.local_index(column) else {
+            let (block, columns) = self.remote?;
+            let is_wanted = |&entry: &usize| columns[block.indexes[entry] as usize] == column;
+            return Some((1, block.entries(row).find(is_wanted)?));
         };
-        let entries = self.local.entries(row);
-        let found = self.local.indexes[entries.clone()].binary_search(&(column as u32));
-        found.map_or(T::zero(), |entry| self.local.values[entries.start + entry])
+        Some((0, self.local.find(row, own as u32)?))
+    }
+
+    /// That entry, or zero.
+    pub fn get(&self, row: usize, column: u64) -> T {
+        match (self.find(row, column), self.remote) {
+            (Some((0, entry)), _) => self.local.values[entry],
+            (Some((_, entry)), Some((block, _))) => block.values[entry],
+            _ => T::zero(),
+        }
+    }
+
+    /// A local row, whose columns count the rank's own and then the slots of its halo.
+    #[inline]
+    pub fn numbered(self, row: usize) -> impl Iterator<Item = (usize, T)> + use<'a, T> {
+        let (first, own) = (self.columns.local_len(), self.local.row(row));
+        let remote = self.remote.into_iter().flat_map(move |(block, _)| block.row(row));
+        (own.map(|(column, value)| (column as usize, value)))
+            .chain(remote.map(move |(slot, value)| (first + slot as usize, value)))
+    }
+
+    /// Calls `visit` with each entry of [`numbered`](Self::numbered), in loops that are always inlined.
+    #[inline(always)]
+    pub fn visit(&self, row: usize, mut visit: impl FnMut(usize, T)) {
+        let blocks = [
+            Some((0, self.local)),
+            self.remote.map(|(block, _)| (self.columns.local_len(), block)),
+        ];
+        for (first, block) in blocks.into_iter().map_while(|block| block) {
+            for (column, value) in block.row(row) {
+                visit(first + column as usize, value);
+            }
+        }
+    }
+
+    /// A local row by global columns, in no order.
+    #[inline]
+    pub fn global(self, row: usize) -> impl Iterator<Item = (u64, T)> + use<'a, T> {
+        let global = move |number: usize| match number.checked_sub(self.columns.local_len()) {
+            Some(slot) => self.slots()[slot],
+            None => self.columns.global_index(number),
+        };
+        self.numbered(row).map(move |(number, value)| (global(number), value))
     }
 
     pub fn triplets(self) -> impl ExactSizeIterator<Item = (u64, u64, T)> {
@@ -69,21 +95,10 @@ impl<'a, T: Scalar> HostRows<'a, T> {
                 if let Some((column, value)) = pending.pop() {
                     return (row, column, value);
                 }
-                pending.extend(
-                    self.local
-                        .row(next_row)
-                        .map(|(column, value)| (self.columns.global_index(column), value)),
-                );
-                pending.extend(self.remote_row(next_row));
+                self.global(next_row).for_each(|entry| pending.push(entry));
                 pending.sort_unstable_by_key(|&(column, _)| std::cmp::Reverse(column));
                 (row, next_row) = (self.rows.global_index(next_row), next_row + 1);
             }
-        })
-    }
-
-    fn remote_row(self, row: usize) -> impl Iterator<Item = (u64, T)> {
-        self.remote.into_iter().flat_map(move |(block, columns)| {
-            block.row(row).map(|(slot, value)| (columns[slot], value))
         })
     }
 }

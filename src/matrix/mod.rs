@@ -2,31 +2,44 @@
 
 mod assembly;
 mod blocks;
+mod dense;
 mod draft;
+mod editing;
 mod files;
 mod generators;
+mod numbering;
+mod operator;
 mod product;
+mod reach;
+mod reading;
+mod remote;
+mod retimes;
+mod stamp;
 mod times;
+mod transpose;
 
 use std::fmt;
-use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
-use crate::groups::Csr;
-use crate::ranks::Halo;
-use crate::{
-    Communicator, Context, Diagonal, Distribution, Error, Geometry, Result, Scalar, Vector,
-};
-use assembly::add;
-use blocks::HostRows;
+use crate::groups::{Csr, Storage};
+use crate::{Communicator, Context, Distribution, Error, Geometry, Result, Scalar};
+pub(crate) use blocks::HostRows;
+pub use generators::Model;
+pub(crate) use generators::mix;
+pub(crate) use numbering::Numbering;
+pub use operator::SparseOperator;
+pub(crate) use reach::Reach;
+use remote::Remote;
+pub(crate) use stamp::Following;
+use stamp::Stamp;
 
 /// A sparse matrix whose rows are spread over ranks.
 ///
 /// A rank keeps its rows in two blocks: the columns whose x it owns, and those that come in a halo.
 /// The host has both in compressed sparse rows, sorted and without repeats; explicit zeros are
-/// kept. Products use a [`Sliced`](crate::groups::Sliced) copy where that is faster, and run on the
+/// kept. Products use its [`Storage`], and run on the
 /// context of their result. Whatever is not about this rank alone is [collective](Communicator).
 pub struct SparseMatrix<T: Scalar> {
     local: Csr<T>,
@@ -36,31 +49,66 @@ pub struct SparseMatrix<T: Scalar> {
     columns: Distribution,
     entries: u64,
     context: Context,
+    storage: Storage,
+    stamp: Stamp,
     derived: Derived<T>,
 }
 
-/// The entries in the columns of other ranks.
-struct Remote<T: Scalar> {
-    /// Its columns are the halo's slots.
-    block: Csr<T>,
-    halo: Arc<Halo>,
-    /// The global column of each slot.
-    columns: Vec<u64>,
-}
-
-/// What is made from the values when first needed, and again after they have changed.
+/// What is made when it is first needed.
 struct Derived<T: Scalar> {
-    storage: OnceCell<product::Storage<T>>,
-    transpose: Mutex<Option<Arc<SparseMatrix<T>>>>,
-}
-
-impl<T: Scalar> Default for Derived<T> {
-    fn default() -> Self {
-        Self { storage: OnceCell::new(), transpose: Mutex::new(None) }
-    }
+    operator: OnceCell<SparseOperator<T>>,
+    /// Of the transpose and of the adjoint.
+    mirrors: Mutex<[Option<SparseOperator<T>>; 2]>,
+    /// What is left of the operator from before the values changed.
+    layout: Option<operator::Layout<T>>,
+    exchange: Option<Box<retimes::Exchange<T>>>,
 }
 
 impl<T: Scalar> SparseMatrix<T> {
+    fn from_blocks(
+        local: Csr<T>,
+        remote: Option<Remote<T>>,
+        rows: &Distribution,
+        columns: &Distribution,
+        context: &Context,
+    ) -> Result<Self> {
+        let own =
+            local.values().len() + remote.as_ref().map_or(0, |remote| remote.block.values().len());
+        Ok(Self {
+            local,
+            remote,
+            rows: rows.clone(),
+            columns: columns.clone(),
+            entries: rows.communicator().sum(own as u64)?,
+            context: context.clone(),
+            storage: Storage::Automatic,
+            stamp: Stamp::new(),
+            derived: Derived {
+                operator: OnceCell::new(),
+                mirrors: Mutex::default(),
+                layout: None,
+                exchange: None,
+            },
+        })
+    }
+
+    /// Comes before each change of the values.
+    fn touch(&mut self) {
+        let Derived { operator, mirrors, layout, .. } = &mut self.derived;
+        *layout = operator.take().map(|operator| operator.layout()).or(layout.take());
+        *mirrors = Mutex::default();
+        self.stamp.values = Stamp::new().values;
+    }
+
+    /// The local block, and then any remote one.
+    fn blocks(&self) -> impl Iterator<Item = &Csr<T>> {
+        [&self.local].into_iter().chain(self.remote.as_ref().map(|remote| &remote.block))
+    }
+
+    fn blocks_mut(&mut self) -> impl Iterator<Item = &mut Csr<T>> {
+        [&mut self.local].into_iter().chain(self.remote.as_mut().map(|remote| &mut remote.block))
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> u64 {
         self.rows.global_len()
@@ -121,55 +169,15 @@ impl<T: Scalar> SparseMatrix<T> {
     pub fn triplets(&self) -> Result<impl ExactSizeIterator<Item = (u64, u64, T)>> {
         Ok(HostRows::of(self)?.triplets())
     }
+}
 
-    /// Changes each stored value, given its global row and column. It is not collective.
-    pub fn update_values(&mut self, mut change: impl FnMut(u64, u64, &mut T)) -> Result<()> {
-        self.derived = Derived::default();
-        let Self { rows, columns, .. } = self;
-        self.local.update_values(|row, column, value| {
-            change(rows.global_index(row), columns.global_index(column), value)
-        })?;
-        self.remote.iter_mut().try_for_each(|Remote { block, columns, .. }| {
-            block.update_values(|row, slot, value| {
-                change(rows.global_index(row), columns[slot], value)
-            })
-        })
-    }
-
-    /// One entry, on every rank. It is zero if it is not stored.
-    pub fn get(&self, row: u64, column: u64) -> Result<T> {
-        check_position([self.rows(), self.columns()], row, column)?;
-        let rows = self.communicator().agree(HostRows::of(self))?;
-        self.communicator()
-            .sum(self.rows.local_index(row).map_or(T::zero(), |row| rows.get(row, column)))
-    }
-
-    /// Whether the matrix is square and each |aᵢⱼ − conj(aⱼᵢ)| is at most `tolerance` times the
-    /// larger of the two.
-    pub fn is_hermitian(&self, tolerance: f64) -> Result<bool> {
-        if self.rows() != self.columns() {
-            return Ok(false);
-        }
-        let ranks = self.communicator();
-        let rows = ranks.agree(HostRows::of(self))?;
-        // An entry is compared by the rank that has its mirror image.
-        let mut is_hermitian = true;
-        let mut compare = |image: (u64, u64, T)| match self.rows.local_index(image.0) {
-            Some(row) => {
-                let (value, image) = (rows.get(row, image.1).widen(), image.2.widen());
-                is_hermitian &= value == image
-                    || (value - image).norm() <= tolerance * value.norm().max(image.norm());
-                None
-            }
-            None => Some(image),
-        };
-        let images = rows.triplets().map(|(row, column, value)| (column, row, value.conjugate()));
-        let foreign = Vec::from_iter(images.filter_map(&mut compare));
-        if ranks.size() > 1 {
-            let received = Self::assemble(&self.rows, &self.columns, foreign, add, &self.context)?;
-            ranks.agree(received.triplets())?.filter_map(compare).for_each(drop);
-        }
-        Ok(ranks.min(u32::from(is_hermitian))? == 1)
+/// Fails unless there is such a row or column.
+fn check_index(kind: &str, index: u64, len: u64) -> Result<()> {
+    match index < len {
+        true => Ok(()),
+        false => Err(Error::invalid(format_args!(
+            "there is no {kind} {index} among {len}; they count from 0"
+        ))),
     }
 }
 
@@ -180,18 +188,6 @@ fn check_position([rows, columns]: [u64; 2], row: u64, column: u64) -> Result<()
     Err(Error::invalid(format_args!(
         "entry ({row}, {column}) is outside a {rows} × {columns} matrix; indexes count from 0"
     )))
-}
-
-impl<T: Scalar> Diagonal<T, Distribution> for SparseMatrix<T> {
-    fn diagonal(&self) -> Result<Vector<T>> {
-        if self.rows() != self.columns() {
-            return Err(Error::shape("a square matrix", self));
-        }
-        let rows = self.communicator().agree(HostRows::of(self))?;
-        Vector::from_fn(&self.rows, &self.context, |index| {
-            self.rows.local_index(index).map_or(T::zero(), |row| rows.get(row, index))
-        })
-    }
 }
 
 impl<T: Scalar> fmt::Display for SparseMatrix<T> {

@@ -116,7 +116,7 @@ pub(crate) fn check_counts(inputs: usize, outputs: usize) -> Result<()> {
 }
 
 /// An operator that knows its diagonal.
-pub trait Diagonal<S: Tensor, G: Geometry> {
+pub trait Diagonal<S: Tensor, G: Geometry>: Operator<S, G> {
     /// The diagonal entry of each element of each site.
     fn diagonal(&self) -> Result<Distributed<S, G>>;
 }

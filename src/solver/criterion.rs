@@ -127,6 +127,17 @@ impl Criterion {
         }
     }
 
+    /// The least count past `done` that it names, where its goal may change.
+    pub(super) fn next_count(&self, done: usize) -> usize {
+        match self {
+            Self::Iterations(count) if *count > done => *count,
+            Self::Both(parts) | Self::Either(parts) => {
+                parts[0].next_count(done).min(parts[1].next_count(done))
+            }
+            _ => usize::MAX,
+        }
+    }
+
     /// The count at which it is met whatever the residuals are.
     pub(super) fn limit(&self) -> usize {
         match self {

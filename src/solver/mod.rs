@@ -1,23 +1,19 @@
-//! Solvers and preconditioners.
+//! Solvers.
 
-mod amg;
+mod auto;
 mod criterion;
-mod ilu;
 mod inverse;
-mod jacobi;
 pub mod method;
 mod multi_shift;
 mod null_space;
 mod refinement;
 mod solve;
-mod spectrum;
+pub(crate) mod spectrum;
 mod watch;
 
-pub use amg::Amg;
+pub use auto::{Attempt, AutoSolver, MethodName, PreconditionerName, solve};
 pub use criterion::Criterion;
-pub use ilu::Ilu;
 pub use inverse::Inverse;
-pub use jacobi::Jacobi;
 pub use null_space::NullSpace;
 pub use solve::Solver;
 pub use watch::{Progress, Verdict};
@@ -40,7 +36,7 @@ pub type Qmr<'a, S, G> = Solver<'a, method::Qmr, S, G>;
 pub type Tfqmr<'a, S, G> = Solver<'a, method::Tfqmr, S, G>;
 /// [Restarted GMRES](method::Gmres), for any operator.
 pub type Gmres<'a, S, G> = Solver<'a, method::Gmres, S, G>;
-/// [Richardson's iteration](method::Richardson). With [`Jacobi`] it is Jacobi's method.
+/// [Richardson's iteration](method::Richardson). With [`Jacobi`](crate::Jacobi) it is Jacobi's method.
 pub type Richardson<'a, S, G> = Solver<'a, method::Richardson, S, G>;
 /// [Chebyshev's iteration](method::Chebyshev), for real eigenvalues of one sign.
 pub type Chebyshev<'a, S, G> = Solver<'a, method::Chebyshev, S, G>;

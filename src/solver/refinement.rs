@@ -104,6 +104,7 @@ impl<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry> Refine
             iterations: column.course.iterations(),
             residual: column.sizes.whole(),
             history: column.course.history,
+            chosen: None,
         };
         Ok(columns.into_iter().map(report).collect())
     }
@@ -205,7 +206,9 @@ impl<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry> Refine
             Status::Converged | Status::LimitReached if !is_finite => Some(Status::NotFinite),
             Status::Converged | Status::Breakdown if has_gained => None,
             Status::Converged if must_go_on => None,
-            Status::Converged | Status::Stagnated if *has_broken_down => Some(Status::Breakdown),
+            Status::Converged | Status::Stagnated | Status::NotFinite if *has_broken_down => {
+                Some(Status::Breakdown)
+            }
             Status::Converged => Some(Status::Stagnated),
             other => Some(other),
         };

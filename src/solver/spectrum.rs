@@ -1,6 +1,7 @@
 //! Estimates of the ends of a spectrum, by the Lanczos process.
 
 use super::method::System;
+use crate::matrix::mix;
 use crate::{Distributed, Geometry, Result, Scalar, Tensor};
 
 /// What the greatest estimate is raised by, since it approaches its eigenvalue from below.
@@ -8,7 +9,7 @@ const MARGIN: f64 = 1.1;
 
 /// An interval for the eigenvalues of M·A, which have one sign. The upper end, by magnitude, is
 /// meant to lie above them all. The lower one is only the least that `steps` steps from `r` find.
-pub(super) fn estimate<T: Scalar, S: Tensor<Element = T>, G: Geometry>(
+pub(crate) fn estimate<T: Scalar, S: Tensor<Element = T>, G: Geometry>(
     system: &System<'_, S, G>,
     mut r: Distributed<S, G>,
     steps: usize,
@@ -61,13 +62,12 @@ fn eigenvalue(diagonal: &[f64], couplings: &[f64], index: usize) -> f64 {
 }
 
 /// Numbers between −1 and 1 that look random, and depend on their place alone.
-pub(super) fn noise<T: Scalar, S: Tensor<Element = T>, G: Geometry>(
+pub(crate) fn noise<T: Scalar, S: Tensor<Element = T>, G: Geometry>(
     like: &Distributed<S, G>,
 ) -> Result<Distributed<S, G>> {
-    let (geometry, mix) =
-        (like.geometry(), |bits: u64| (bits ^ bits >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let geometry = like.geometry();
     Distributed::from_sites(geometry, like.context(), |site| {
-        let (mut tensor, mut bits) = (S::zeros(), mix(mix(geometry.global_index(site) + 1)));
+        let (mut tensor, mut bits) = (S::zeros(), geometry.global_index(site));
         for element in bytemuck::cast_slice_mut(std::slice::from_mut(&mut tensor)) {
             bits = mix(bits);
             *element = T::from_f64(bits as i64 as f64 / i64::MAX as f64);

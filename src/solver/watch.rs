@@ -73,6 +73,11 @@ impl Watch<'_> {
         self.criterion.limit().saturating_sub(self.course.iterations())
     }
 
+    /// How many iterations a method may queue before it tells of them.
+    pub fn batch(&self) -> usize {
+        self.criterion.next_count(self.course.iterations()) - self.course.iterations()
+    }
+
     /// Counts an iteration that left this estimate of ‖r − A·e‖, and gives the ending if it is one.
     pub fn step(&mut self, estimate: f64) -> Option<Status> {
         let residual = estimate * self.unit;

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use relama::Result;
 use relama::prelude::*;
+use relama::{AutoSolver, MethodName, PreconditionerName, Result};
 
 use crate::cg::true_residual;
 use crate::harness::{available, on_every_context, world};
@@ -76,4 +76,83 @@ fn the_positive_definite_matrices_are_solved() {
             }
         })
     });
+}
+
+/// A file's matrix, and b = Ax for the manifest's x.
+fn system<T: Scalar>(path: &Path, context: &Context) -> Result<(SparseMatrix<T>, Vector<T>)> {
+    let a = SparseMatrix::<T>::read(path, world(), context)?;
+    let x = Vector::from_fn(a.column_distribution(), context, |i| T::from_f64((1 + i % 7) as f64))?;
+    let mut b = Vector::zeros(a.row_distribution(), context)?;
+    a.apply(&x, &mut b).map(|()| (a, b))
+}
+
+fn just_solve<T: Scalar>(path: &Path, solver: &mut AutoSolver, context: &Context) -> Result<usize> {
+    let (a, b) = system::<T>(path, context)?;
+    let mut x = b.zeros_like()?;
+    let report = solver
+        .solve(&a, &b, &mut x)
+        .inspect_err(|_| println!("{path:?}: {:?}", solver.attempts))?;
+    println!("{path:?}: {report}");
+    assert!(true_residual(&a, &b, &x)? <= 1.001e-8);
+    Ok(report.iterations)
+}
+
+fn solve_file(
+    (path, row): &(PathBuf, HashMap<String, String>),
+    mut solver: AutoSolver,
+    context: &Context,
+) -> Result<usize> {
+    match row["format"].contains("complex") {
+        true => just_solve::<C64>(path, &mut solver, context),
+        false => just_solve::<f64>(path, &mut solver, context),
+    }
+}
+
+#[test]
+fn every_square_matrix_is_solved_with_no_settings() -> Result<()> {
+    for context in
+        [Context::host()?].into_iter().chain(crate::harness::devices().into_iter().take(1))
+    {
+        for file in matrices().iter().filter(|(_, row)| row["rows"] == row["cols"]) {
+            solve_file(file, AutoSolver::default(), &context)?;
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn plain_methods_take_as_many_iterations_as_those_of_scipy() -> Result<()> {
+    // From scipy 1.17.1, with rtol = 1e-8 and GMRES restarted every 30. It does not count a last
+    // iteration of BiCGStab that ends halfway.
+    let counts = [
+        ("gr_30_30", [54, 63, 40]),
+        ("ani4", [313, 432, 214]),
+        ("full_symmetric", [0, 4, 4]),
+        ("ok_complex_symmetric_small", [0, 5, 5]),
+        ("array_complex", [0, 3, 3]),
+        ("p1femhelmholtz", [0, 564, 0]),
+    ];
+    let host = Context::host()?;
+    for file in matrices() {
+        let Some((name, counts)) =
+            counts.iter().find(|(name, _)| file.0.file_stem() == Some(name.as_ref()))
+        else {
+            continue;
+        };
+        let methods =
+            [MethodName::Cg, MethodName::Gmres, MethodName::BiCgStab].into_iter().zip(counts);
+        for (method, &theirs) in methods.filter(|(_, count)| **count > 0) {
+            let solver = AutoSolver {
+                method: Some(method),
+                preconditioner: Some(PreconditionerName::None),
+                ..AutoSolver::default()
+            };
+            let ours = solve_file(&file, solver, &host)?;
+            assert!(
+                10 * ours.abs_diff(theirs) <= theirs,
+                "{method} on {name}: {ours}, not {theirs}"
+            );
+        }
+    }
+    Ok(())
 }

@@ -1,11 +1,11 @@
-//! MINRES, BiCGStab and GMRES.
+//! The iterative methods other than CG.
 
 use relama::method::{self, Method};
 use relama::prelude::*;
-use relama::{Result, Solver, Status};
+use relama::{Kaczmarz, Result, Solver, Status};
 
 use crate::cg::{diagonal, failure, hermitian, product, tridiagonal, true_residual};
-use crate::harness::{assert_refused, on_every_context, world};
+use crate::harness::{ALONE, assert_refused, on_every_context, world};
 use crate::reference::*;
 
 fn check_solves<T: Scalar>(
@@ -45,10 +45,26 @@ fn check_scalar<T: Scalar>(context: &Context) -> Result<()> {
         context,
     )?;
     check_solves(method::BiCgStab, &general, 35)?;
+    check_solves(method::Cgs, &general, 35)?;
+    check_solves(method::Qmr, &general, 60)?;
+    check_solves(method::Tfqmr, &general, 35)?;
     check_solves(method::Gmres::default(), &general, 60)?;
     check_solves(method::Gmres { restart: 4, is_flexible: true }, &general, 60)?;
 
+    let b = Vector::filled(general.row_distribution(), T::one(), context)?;
+    let jacobi = Richardson::new().preconditioner(Jacobi::new(&general)?);
+    for solver in [jacobi, Kaczmarz::solver(&general)?] {
+        let mut x = b.zeros_like()?;
+        let report = solver.max_iterations(40).solve(&general, &b, &mut x)?;
+        assert!(
+            (report.residual / true_residual(&general, &b, &x)? - 1.0).abs() < 0.02,
+            "{report}"
+        );
+    }
+
     let mut indefinite = hermitian::<T>(200, context)?;
+    check_solves(method::PipelinedCg, &indefinite, 40)?;
+    check_solves(method::Chebyshev::default(), &indefinite, 50)?;
     indefinite.update_values(|row, column, value| {
         *value = if row == column && row % 2 == 0 { -*value } else { *value };
     })?;
@@ -105,6 +121,10 @@ fn the_identity_takes_one_iteration_and_failures_are_named() {
     on_every_context(|context| {
         check_edges(method::Minres, context)?;
         check_edges(method::BiCgStab, context)?;
+        check_edges(method::Cgs, context)?;
+        check_edges(method::Qmr, context)?;
+        check_edges(method::Tfqmr, context)?;
+        check_edges(method::PipelinedCg, context)?;
         check_edges(method::Gmres::default(), context)
     });
 }
@@ -140,4 +160,71 @@ fn gmres_meets_the_hard_cases() {
         );
         Ok(())
     });
+}
+
+#[test]
+fn pipelined_cg_has_the_iterates_of_cg_and_one_reduction() {
+    on_every_context(|context| {
+        let a = hermitian::<C64>(200, context)?;
+        let (b, jacobi) =
+            (Vector::from_slice(&random::<C64>(200, 1), world(), context)?, Jacobi::new(&a)?);
+        let (mut x, mut y, mut reductions) = (b.zeros_like()?, b.zeros_like()?, Vec::new());
+        failure(Cg::new().preconditioner(jacobi.by_ref()).max_iterations(6).solve(&a, &b, &mut x));
+        let solver = PipelinedCg::new().preconditioner(jacobi.by_ref()).max_iterations(6);
+        failure(solver.solve_monitored(&a, &b, &mut y, |_| {
+            reductions.push(world().statistics().reductions.count)
+        }));
+        assert_close(&y.to_vec()?, x.to_vec()?, 64.0);
+        assert_eq!(reductions[5] - reductions[0], if world().size() > 1 { 5 } else { 0 });
+        Ok(())
+    });
+}
+
+#[test]
+fn the_stationary_methods_have_their_known_rates() {
+    on_every_context(|context| {
+        // An eigenvector of the least eigenvalue, which each method shrinks by its slowest rate.
+        let (a, angle) = (tridiagonal::<f64>(20, context)?, std::f64::consts::PI / 21.0);
+        let b = Vector::from_fn(a.row_distribution(), context, |i| ((i + 1) as f64 * angle).sin())?;
+        let eigenvalues = Some([2.0 - 2.0 * angle.cos(), 2.0 + 2.0 * angle.cos()]);
+        let jacobi = Richardson::new().preconditioner(Jacobi::new(&a)?).max_iterations(9);
+        let chebyshev = Solver::with_method(method::Chebyshev { eigenvalues }).max_iterations(9);
+        let residuals = [
+            failure(jacobi.solve(&a, &b, &mut b.zeros_like()?)).residual,
+            failure(chebyshev.solve(&a, &b, &mut b.zeros_like()?)).residual,
+        ];
+        let expected = [angle.cos().powi(9), (9.0 * angle.cos().recip().acosh()).cosh().recip()];
+        assert_close(&residuals, expected.map(C64::from), 1000.0);
+        assert!(Richardson::new().solve(&a, &b, &mut b.zeros_like()?)?.iterations < 2000);
+
+        // Orthogonal equations take Kaczmarz one sweep, where they are on one rank.
+        let entries = [(0, 0, 1.0), (0, 1, 1.0), (1, 0, 300.0), (1, 1, -300.0)];
+        let a = SparseMatrix::from_triplets([2, 2], &entries, ALONE, context)?;
+        let (b, mut x) = (
+            Vector::from_slice(&[3.0, 300.0], ALONE, context)?,
+            Vector::from_slice(&[0.0; 2], ALONE, context)?,
+        );
+        assert_eq!(Kaczmarz::solver(&a)?.solve(&a, &b, &mut x)?.iterations, 1);
+        assert_close(&x.to_vec()?, widen(&[2.0, 1.0]), 8.0);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_erratic_method_that_is_cut_short_keeps_its_best_iterate() -> Result<()> {
+    let mut a = SparseMatrix::<f64>::poisson([40, 40], world(), &Context::host()?)?;
+    a.update_values(|row, column, value| {
+        *value += 0.4 * (column as f64 - row as f64).clamp(-1.0, 1.0)
+    })?;
+    let b = Vector::from_slice(&random::<f64>(1600, 1), world(), a.context())?;
+    let mut has_risen = false;
+    for limit in 10..40 {
+        let report =
+            failure(BiCgStab::new().max_iterations(limit).solve(&a, &b, &mut b.zeros_like()?));
+        let least = report.history.iter().copied().fold(1.0, f64::min);
+        assert!(report.residual <= 2.001 * least, "{report}, where {least} was reached");
+        has_risen |= report.history[limit] > 3.0 * least;
+    }
+    assert!(has_risen);
+    Ok(())
 }

@@ -3,6 +3,7 @@
 
 mod arrays;
 mod asynchronous;
+mod auto;
 mod blas;
 mod borrowed;
 mod cg;
@@ -22,15 +23,20 @@ mod interop;
 mod kernels;
 mod krylov;
 mod lattice;
+mod matrices;
 mod mixed_cg;
+mod multigrid;
 mod physics;
 mod preconditioners;
+mod problems;
 mod random;
 mod ranks;
 mod reference;
 mod shelf;
+mod solves;
 mod sparse;
 mod stencil;
+mod storage;
 mod tensors;
 mod timers;
 mod utils;

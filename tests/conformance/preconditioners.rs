@@ -1,44 +1,11 @@
-//! Incomplete LU, multigrid, and the sparse products that multigrid is built with.
-
-use std::collections::BTreeMap;
+//! The preconditioners other than multigrid, and the direct solvers.
 
 use relama::prelude::*;
-use relama::{Error, Result};
+use relama::{ChebyshevPolynomial, Error, Kaczmarz, Model, Result};
 
-use crate::cg::{tridiagonal, true_residual};
+use crate::cg::{diagonal, hermitian, tridiagonal, true_residual};
 use crate::harness::{ALONE, assert_refused, on_every_context, world};
 use crate::reference::*;
-
-#[test]
-fn products_of_matrices_match_plain_loops() -> Result<()> {
-    let (host, mut rng) = (Context::host()?, fastrand::Rng::with_seed(5));
-    let mut matrix = |rows: u64, columns: u64, entries: usize| {
-        let mut entry =
-            |_| (rng.u64(..rows), rng.u64(..columns), C64::new(rng.i8(-3..4).into(), 1.0));
-        let triplets = Vec::from_iter((0..entries).map(&mut entry));
-        SparseMatrix::from_triplets([rows, columns], &triplets, world(), &host)
-    };
-    for [rows, inner, columns, entries] in
-        [[1, 1, 1, 1], [3, 2, 5, 0], [9, 30, 7, 60], [2500, 90, 3000, 900]]
-    {
-        let (a, b) =
-            (matrix(rows, inner, entries as usize)?, matrix(inner, columns, entries as usize)?);
-        let (mut expected, right) = (BTreeMap::new(), all_triplets(&b)?);
-        for (i, k, a) in all_triplets(&a)? {
-            for &(_, j, b) in right.iter().filter(|entry| entry.0 == k) {
-                *expected.entry((i, j)).or_insert(C64::ZERO) += a * b;
-            }
-        }
-        let expected = Vec::from_iter(expected.into_iter().map(|((i, j), value)| (i, j, value)));
-        assert_eq!(all_triplets(&a.times(&b)?)?, expected);
-        let cyclic = |len| Distribution::cyclic(len, 2, world());
-        let a = a.redistributed(a.row_distribution(), &cyclic(inner)?)?;
-        let b = b.redistributed(&cyclic(inner)?, &cyclic(columns)?)?;
-        assert_eq!(all_triplets(&a.times(&b)?)?, expected);
-    }
-    assert_refused(matrix(2, 3, 1)?.times(&matrix(2, 3, 1)?), &["length 3", "length 2"]);
-    Ok(())
-}
 
 #[test]
 fn ilu_is_exact_where_there_is_no_fill() {
@@ -70,64 +37,143 @@ fn ilu_is_exact_where_there_is_no_fill() {
     });
 }
 
-/// The iterations of CG with multigrid, and the bits of the solution.
-fn solve_with_amg<T: Scalar>(a: &SparseMatrix<T>, b: &Vector<T>) -> Result<(usize, Vec<T>)> {
-    let (mut x, tolerance) = (b.zeros_like()?, epsilon::<T>().sqrt());
-    let report = Cg::new().tolerance(tolerance).preconditioner(Amg::new(a)?).solve(a, b, &mut x)?;
-    assert!(true_residual(a, b, &x)? <= 1.05 * tolerance);
-    Ok((report.iterations, x.to_vec()?))
-}
-
-fn solve_poisson<T: Scalar>(n: usize, context: &Context) -> Result<(usize, Vec<T>)> {
-    let a = SparseMatrix::<T>::poisson([n; 3], world(), context)?;
-    solve_with_amg(&a, &Vector::filled(a.row_distribution(), T::one(), context)?)
+/// Fails unless `inverse` undoes A, and its adjoint that of A.
+#[track_caller]
+fn assert_inverts<T: Scalar>(
+    inverse: &impl Operator<T, Distribution>,
+    a: &SparseMatrix<T>,
+) -> Result<()> {
+    let x = Vector::from_slice(&random::<T>(a.rows() as usize, 1), a.communicator(), a.context())?;
+    let (mut b, mut found) = (x.zeros_like()?, x.zeros_like()?);
+    a.apply(&x, &mut b).and(inverse.apply(&b, &mut found))?;
+    assert_close(&found.to_vec()?, widen(&x.to_vec()?), 1e4);
+    a.apply_adjoint(&x, &mut b).and(inverse.apply_adjoint(&b, &mut found))?;
+    assert_close(&found.to_vec()?, widen(&x.to_vec()?), 1e4);
+    Ok(())
 }
 
 #[test]
-fn multigrid_takes_few_iterations_at_any_size_and_repeats_its_bits() {
+fn full_factors_and_blocks_invert_their_matrices() {
     on_every_context(|context| {
-        let (small, large) =
-            (solve_poisson::<f64>(12, context)?, solve_poisson::<f64>(30, context)?);
-        assert!(large.0 <= 20 && large.0 <= small.0 + 5, "{}, {}", small.0, large.0);
-        assert!(solve_poisson::<f64>(12, context)? == small);
-        assert!(solve_poisson::<C32>(12, context)?.0 <= small.0);
+        let random = |ranks| {
+            SparseMatrix::<C64>::generate(
+                &Model::Random { shape: [60; 2], per_row: 9, seed: 1 },
+                ranks,
+                context,
+            )
+        };
+        let mut general = random(ALONE)?;
+        general.set_diagonal(&Vector::filled(
+            general.row_distribution(),
+            C64::new(3.0, 1.0),
+            context,
+        )?)?;
+        assert_inverts(&Ilu::threshold(&general, 0.0, 60)?, &general)?;
+        assert_inverts(&Direct::lu(&random(world())?)?, &random(world())?)?;
+        assert_inverts(
+            &Direct::cholesky(&hermitian::<C64>(60, context)?)?,
+            &hermitian(60, context)?,
+        )?;
+        assert_inverts(&Direct::lu(&hermitian::<f32>(60, context)?)?, &hermitian(60, context)?)?;
 
-        let a = tridiagonal::<f64>(3, context)?;
-        let (iterations, x) =
-            solve_with_amg(&a, &Vector::filled(a.row_distribution(), 1.0, context)?)?;
-        assert_eq!(iterations, 1);
-        assert_close(&x, widen(&[1.5, 2.0, 1.5]), 16.0);
+        // Blocks with zeros on their diagonals, which each lie on one rank.
+        let entry = |(at, value): (u64, C64)| {
+            (at / 3, at / 9 * 3 + at % 3, if at / 3 % 3 == at % 3 { C64::ZERO } else { value })
+        };
+        let entries = Vec::from_iter((0..).zip(crate::reference::random(36 * 3, 2)).map(entry));
+        let blocks = SparseMatrix::from_triplets([36; 2], &entries, world(), context)?;
+        assert_inverts(&BlockJacobi::new(&blocks, 3)?, &blocks)?;
+        assert!(matches!(
+            BlockJacobi::new(&diagonal(&[1.0, 1.0, 1.0, 1.0, 0.0], context)?, 2),
+            Err(Error::ZeroDiagonal { row: 4 })
+        ));
+        assert_refused(BlockJacobi::new(&blocks, 0), &["1 to 256"]);
         Ok(())
     });
 }
 
 #[test]
-fn multigrid_copes_with_anisotropy_jumps_and_a_null_space() -> Result<()> {
-    const N: u64 = 48;
-    type Conductance = fn(u64, u64) -> f64;
+fn direct_solvers_name_what_they_cannot_factorise() -> Result<()> {
     let host = Context::host()?;
-    let cases: [(Conductance, f64); 4] = [
-        (|_, step| if step == 1 { 1e-3 } else { 1.0 }, 1.0),
-        (|i, _| if (i % N / 8 + i / N / 8).is_multiple_of(2) { 1e6 } else { 1.0 }, 1e6),
-        (|_, _| 1.0, 0.0),
-        (|_, _| 0.0, 1.0),
-    ];
-    for (case, (conductance, ground)) in cases.into_iter().enumerate() {
-        let mut triplets = Vec::new();
-        for i in 0..N * N {
-            let is_grounded = i < N || conductance(i, 1) == 0.0;
-            triplets.push((i, i, if is_grounded { ground } else { 0.0 }));
-            for (step, _) in [(1, i % N), (N, i / N)].into_iter().filter(|&(_, at)| at < N - 1) {
-                let (j, c) = (i + step, conductance(i, step));
-                triplets.extend([(i, i, c), (j, j, c), (i, j, -c), (j, i, -c)]);
-            }
-        }
-        let a = SparseMatrix::from_triplets([N * N; 2], &triplets, world(), &host)?;
-        let x = Vector::from_slice(&random::<f64>((N * N) as usize, 1), world(), &host)?;
-        let mut b = x.zeros_like()?;
-        a.apply(&x, &mut b)?;
-        let iterations = solve_with_amg(&a, &b)?.0;
-        assert!(iterations <= 20, "case {case}: {iterations}");
+    let matrix = |entries: [f64; 4]| {
+        let entries = (0..)
+            .zip(entries)
+            .filter(|entry| entry.1 != 0.0)
+            .map(|(at, value)| (at / 2, at % 2, value));
+        SparseMatrix::from_triplets([2, 2], &Vec::from_iter(entries), world(), &host)
+    };
+    let (swap, b) =
+        (matrix([0.0, 1.0, 1.0, 0.0])?, Vector::from_slice(&[1.0, 2.0], world(), &host)?);
+    let mut x = b.zeros_like()?;
+    assert_eq!(
+        (Direct::lu(&swap)?.solve(&swap, &b, &mut x)?.iterations, x.norm_l1()?.round()),
+        (1, 3.0)
+    );
+    assert_refused(Direct::cholesky(&swap), &["not positive definite"]);
+    assert_refused(Direct::cholesky(&matrix([2.0, 1.0, 0.0, 2.0])?), &["not Hermitian"]);
+    for singular in [[1.0, 0.0, 1.0, 0.0], [1.0; 4], [0.0; 4]] {
+        assert_refused(Direct::lu(&matrix(singular)?), &["singular"]);
     }
     Ok(())
+}
+
+#[test]
+fn incomplete_cholesky_stays_definite_where_plain_elimination_does_not() -> Result<()> {
+    // Kershaw's matrix (1978), whose last incomplete pivot is negative.
+    let links = [(0, 1, -2.0), (1, 2, -2.0), (2, 3, -2.0), (0, 3, 2.0)]
+        .into_iter()
+        .flat_map(|(i, j, value)| [(i, j, value), (j, i, value)]);
+    let a = SparseMatrix::from_triplets(
+        [4, 4],
+        &Vec::from_iter(links.chain((0..4).map(|i| (i, i, 3.0)))),
+        ALONE,
+        &Context::host()?,
+    )?;
+    let last = Vector::from_slice(&[0.0, 0.0, 0.0, 1.0], ALONE, a.context())?;
+    let corner = |ilu: Ilu<f64>, mut y| ilu.apply(&last, &mut y).and_then(|()| last.dot(&y));
+    assert_close(&[corner(Ilu::new(&a)?, last.zeros_like()?)?], [C64::from(-0.2)], 16.0);
+    assert!(corner(Ilu::cholesky(&a)?, last.zeros_like()?)? > 0.0);
+    Ok(())
+}
+
+#[test]
+fn each_preconditioner_saves_iterations_and_follows_its_matrix() {
+    on_every_context(|context| {
+        type Build = fn(&SparseMatrix<f64>) -> Result<Box<dyn Operator<f64, Distribution>>>;
+        let builds: [(Build, usize); 8] = [
+            (|a| Ok(Box::new(Jacobi::new(a)?)), 100),
+            (|a| Ok(Box::new(BlockJacobi::new(a, 12)?)), 85),
+            (|a| Ok(Box::new(ChebyshevPolynomial::new(a, 4)?)), 45),
+            (|a| Ok(Box::new(Ilu::new(a)?)), 70),
+            (|a| Ok(Box::new(Ilu::cholesky(a)?)), 70),
+            (|a| Ok(Box::new(Ilu::threshold(a, 1e-3, 10)?)), 60),
+            (|a| Ok(Box::new(Kaczmarz::new(a)?)), 500),
+            (|a| Ok(Box::new(Direct::cholesky(a)?)), 4),
+        ];
+        for (build, percent) in builds {
+            let mut a = SparseMatrix::<f64>::poisson([12, 12], world(), context)?;
+            let b = Vector::from_slice(&random::<f64>(144, 1), world(), context)?;
+            let solve = |solver: &Gmres<'_, _, _>, a: &SparseMatrix<f64>| {
+                let mut x = b.zeros_like()?;
+                let report = solver.solve(a, &b, &mut x)?;
+                assert!(true_residual(a, &b, &x)? <= 1.01e-8);
+                Ok::<_, Error>(report)
+            };
+            let kept = Gmres::new().boxed_preconditioner(build(&a)?);
+            let (plain, with) =
+                (solve(&Gmres::new(), &a)?.iterations, solve(&kept, &a)?.iterations);
+            assert!(100 * with <= percent * plain, "{with} of {plain} is over {percent}%");
+            // Only the first rank knows of the change.
+            if world().rank() == 0 {
+                a.update_values(|row, column, value| {
+                    *value += if row == column { row as f64 } else { 0.0 }
+                })?;
+            }
+            assert_eq!(
+                solve(&kept, &a)?,
+                solve(&Gmres::new().boxed_preconditioner(build(&a)?), &a)?
+            );
+        }
+        Ok(())
+    });
 }

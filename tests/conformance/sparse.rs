@@ -7,7 +7,7 @@ use crate::harness::{ALONE, assert_refused, on_every_context, shared_folder, wor
 use crate::reference::*;
 
 /// Unsorted entries with repeats, where row i has `length(i)` of them.
-fn triplets<T: Scalar>(
+pub fn triplets<T: Scalar>(
     [rows, columns]: [u64; 2],
     length: impl Fn(u64) -> usize,
 ) -> Vec<(u64, u64, T)> {
@@ -104,7 +104,7 @@ fn products_match_a_loop_over_the_triplets() {
 
 /// Entries on a few diagonals, with gaps. `value` gives each from its row, its column and a random
 /// number that the transposed place shares.
-fn banded<T: Scalar>(
+pub fn banded<T: Scalar>(
     [rows, columns]: [u64; 2],
     offsets: &[i64],
     value: fn(u64, u64, T) -> T,
@@ -126,7 +126,7 @@ fn check_bands<T: Scalar>(context: &Context) -> Result<()> {
     // The storage that products use, in values for each entry.
     let check = |shape: [u64; 2], triplets: Vec<(u64, u64, T)>, size: std::ops::Range<f64>| {
         let bytes =
-            SparseMatrix::from_triplets(shape, &triplets, ALONE, context)?.product_bytes()?;
+            SparseMatrix::from_triplets(shape, &triplets, ALONE, context)?.operator()?.bytes();
         let found = bytes as f64 / size_of::<T>() as f64 / triplets.len() as f64;
         assert!(size.contains(&found), "{found} values an entry, not in {size:?}");
         check_products(shape, &triplets, context)

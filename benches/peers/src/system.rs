@@ -1,4 +1,4 @@
-//! The problem given to a peer's conjugate gradients, and the answer.
+//! The problem given to a peer, and the answer.
 
 use std::ops::Range;
 
@@ -15,14 +15,14 @@ pub struct System<'a> {
     pub rhs: &'a [f64],
 }
 
-/// One peer's timed conjugate gradients.
+/// One peer's timed product, or iteration of conjugate gradients.
 #[derive(Clone, Debug)]
-pub struct CgRun {
+pub struct Run {
     /// The library and its matrix format.
     pub peer: String,
     /// The median over warm repeats, set-up excluded.
-    pub seconds_per_iteration: f64,
-    /// The iterate after exactly the requested iterations from zero.
+    pub seconds: f64,
+    /// The product, or the iterate after exactly the requested iterations from zero.
     pub x: Vec<f64>,
 }
 

@@ -5,7 +5,7 @@ mod poisson;
 use std::io::Write;
 
 use poisson::Poisson;
-use relama_peers::{CgRun, System, cuda, host, petsc};
+use relama_peers::{Run, System, cuda, host, petsc};
 
 /// Far from convergence, so that one iteration more or less shows.
 const ITERATIONS: usize = 7;
@@ -42,14 +42,14 @@ fn unless_missing<T>(result: Result<T, String>) -> Option<T> {
     result.map_err(skip).ok()
 }
 
-fn agrees(formats: usize, cg: impl Fn(&System, bool) -> Result<Vec<CgRun>, String>) {
+fn agrees(formats: usize, cg: impl Fn(&System, bool) -> Result<Vec<Run>, String>) {
     // An odd size leaves a partial slice and unequal ranks.
     let poisson = Poisson::new(11, diagonal);
     for jacobi in [false, true] {
         let Some(runs) = unless_missing(cg(&poisson.system(), jacobi)) else { return };
         let expected = textbook(&poisson.system(), jacobi);
         assert_eq!(runs.len(), formats);
-        for CgRun { peer, x, .. } in runs {
+        for Run { peer, x, .. } in runs {
             assert_eq!(x.len(), expected.len());
             let close = x.iter().zip(&expected).all(|(x, e)| (x - e).abs() < 1e-11 * e.abs());
             assert!(close, "{peer} differs, jacobi = {jacobi}");

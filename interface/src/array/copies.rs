@@ -120,6 +120,14 @@ impl RawArray {
         })
     }
 
+    /// Makes a plain array shorter.
+    pub fn shrink<T: Element>(&mut self, len: usize) -> Result<()> {
+        let shorter = Self::without_copies::<T>(Layout::Plain { len })?;
+        (self.layout, self.padded_bytes, self.data_bytes) =
+            (shorter.layout, shorter.padded_bytes, shorter.data_bytes);
+        Ok(())
+    }
+
     pub fn is_valid(&self, context: &Context) -> bool {
         self.copies.iter().any(|copy| copy.is_valid() && copy.context.shares_memory(context))
     }

@@ -120,6 +120,12 @@ impl<T: Element> LatticeArray<T> {
         Ok(())
     }
 
+    /// The first `len` elements of a plain array, which keeps its room.
+    pub(crate) fn truncated(mut self, len: usize) -> Result<Self> {
+        let len = len.min(self.plain_len()?);
+        self.raw.shrink::<T>(len).map(|()| self)
+    }
+
     /// The elements of a plain array, on the host.
     pub fn as_slice(&self) -> Result<&[T]> {
         self.plain_len()?;

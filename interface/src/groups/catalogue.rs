@@ -25,7 +25,11 @@ const GROUPS: [(&str, &str); 6] = [
         "adjoint apply laplacian pack quadratic shift \
          transpose unpack",
     ),
-    ("sparse", "add_rows add_rows_quadratic apply quadratic"),
+    (
+        "sparse",
+        "add_product add_rows add_rows_jacobi add_rows_quadratic \
+         apply apply_many jacobi quadratic residual",
+    ),
 ];
 
 /// The slots whose default routine runs on the host alone.

@@ -24,7 +24,9 @@ pub use catalogue::GroupReport;
 pub use dense::{Dimensions, Op, Operand, Side, Triangle};
 pub(crate) use routine::Overrides;
 pub use routine::Routine;
-pub use sparse::{Csr, Format, ListedRows, Sliced, Sparse};
+pub use sparse::{
+    Arrangement, Csr, CsrView, Format, ListedRows, Packed, RowAccumulator, Sparse, Storage,
+};
 pub use stencil::{Adjacency, Face, Stencil, Weights};
 pub use together::{Routines, together};
 pub use utils::{Binary, Combiner, Direction, Relation, Section, Unary, Utils};

@@ -4,6 +4,7 @@
 
 use super::Routine;
 pub use super::dense::signatures::*;
+pub use super::sparse::signatures::*;
 pub use super::stencil::signatures::*;
 pub use super::utils::signatures::*;
 use crate::{Context, DeviceScalar, Element, ReadAccess, Result, WriteAccess};

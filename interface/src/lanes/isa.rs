@@ -90,7 +90,7 @@ impl Isa {
     /// Starts to bring a cache line near. The address need not be valid.
     #[inline(always)]
     #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-    pub(super) fn prefetch<X>(address: *const X) {
+    pub(crate) fn prefetch<X>(address: *const X) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
         unsafe {

@@ -202,7 +202,7 @@ fn iterate<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry, 
             } else if is_queued {
                 let squared = recurrence.at(batch.end)[0].get()?.cast();
                 let wanted = next_batch(batch.end, squared, recurrence.threshold.cast());
-                next = next.min(wanted).min(watch.remaining());
+                next = next.min(wanted).min(watch.batch());
             }
         }
         batch = batch.end..batch.end + next;

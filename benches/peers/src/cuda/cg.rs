@@ -8,7 +8,7 @@ use cudarc::driver::{CudaFunction, LaunchConfig, PushKernelArg};
 
 use super::device::{Device, Vector};
 use super::product::{Format, Product};
-use crate::{CgRun, Fallible, System};
+use crate::{Fallible, Run, System};
 
 /// Zero for zero, so that an exact solution stays as it is.
 const RECIPROCAL: &str = r#"
@@ -20,12 +20,12 @@ extern "C" __global__ void reciprocal(const double* value, double* plus, double*
 /// Times `iterations` iterations with cuSPARSE's CSR product and with its sliced ELL product.
 ///
 /// Each iteration also leaves the squared residual norm on the device. The host never waits for it.
-pub fn cg(system: &System, jacobi: bool, iterations: usize) -> Result<Vec<CgRun>, String> {
+pub fn cg(system: &System, jacobi: bool, iterations: usize) -> Result<Vec<Run>, String> {
     system.check(iterations)?;
     run(system, jacobi, iterations).map_err(|error| error.to_string())
 }
 
-fn run(system: &System, jacobi: bool, iterations: usize) -> Fallible<Vec<CgRun>> {
+fn run(system: &System, jacobi: bool, iterations: usize) -> Fallible<Vec<Run>> {
     let device = Device::open()?;
     let stream = &device.stream;
     let mut runs = Vec::new();
@@ -41,11 +41,7 @@ fn run(system: &System, jacobi: bool, iterations: usize) -> Fallible<Vec<CgRun>>
         let seconds = device.time(&mut solver, Solver::start, |_| Ok(graph.launch()?))?;
         let x = stream.clone_dtoh(&solver.x)?;
         stream.synchronize()?;
-        runs.push(CgRun {
-            peer: peer.into(),
-            seconds_per_iteration: seconds / iterations as f64,
-            x,
-        });
+        runs.push(Run { peer: peer.into(), seconds: seconds / iterations as f64, x });
     }
     Ok(runs)
 }

@@ -11,3 +11,4 @@ pub use bandwidth::{Bandwidth, bandwidth};
 pub use cg::cg;
 pub use dense::{Dense, dense};
 pub use launch::launch_seconds;
+pub use product::product;

@@ -11,8 +11,8 @@ use sys::cusparseIndexBase_t::CUSPARSE_INDEX_BASE_ZERO as BASE;
 use sys::cusparseIndexType_t::CUSPARSE_INDEX_32I as I32;
 use sys::cusparseOperation_t::CUSPARSE_OPERATION_NON_TRANSPOSE as PLAIN;
 
-use super::device::{Vector, address};
-use crate::{Fallible, System};
+use super::device::{Device, Vector, address};
+use crate::{Fallible, Run, System};
 
 const ONE: *const c_void = std::ptr::from_ref(&1.0_f64).cast();
 const ZERO: *const c_void = std::ptr::from_ref(&0.0_f64).cast();
@@ -24,6 +24,34 @@ const SLICE: usize = 32;
 pub(super) enum Format {
     Csr,
     SlicedEll,
+}
+
+/// Times the product with the right-hand side, in CSR and, if its padding allows, in sliced ELL.
+pub fn product(system: &System) -> Result<Vec<Run>, String> {
+    const CALLS: usize = 20;
+    system.check(1)?;
+    let run = || -> Fallible<_> {
+        let device = Device::open()?;
+        let (stream, rows) = (&device.stream, Vec::from_iter(system.rows().map(|row| row.len())));
+        let padded: usize =
+            rows.chunks(SLICE).map(|slice| SLICE * slice.iter().max().unwrap_or(&0)).sum();
+        let formats = [("cuSPARSE CSR", Format::Csr), ("cuSPARSE SELL", Format::SlicedEll)];
+        let time = |&(peer, format): &(&str, _)| {
+            let (x, y) = (stream.clone_htod(system.rhs)?, stream.alloc_zeros(rows.len())?);
+            // SAFETY: the system has been checked, and both vectors outlive the product.
+            let mut product = unsafe { Product::new(stream, system, format, (&x, &y)) }?;
+            let seconds = device.time(
+                &mut product,
+                |_| Ok(()),
+                |own| (0..CALLS).try_for_each(|_| own.apply()),
+            )?;
+            let x = stream.clone_dtoh(&y)?;
+            stream.synchronize()?;
+            Ok(Run { peer: peer.into(), seconds: seconds / CALLS as f64, x })
+        };
+        formats[..if padded < 8 * system.values.len() { 2 } else { 1 }].iter().map(time).collect()
+    };
+    run().map_err(|error| error.to_string())
 }
 
 /// `y = A x`, for one pair of vectors.

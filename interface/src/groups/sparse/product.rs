@@ -4,144 +4,136 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
 
-use super::Format;
 use crate::backend::{DeviceArgument, Program};
 use crate::kernel::{DeviceArguments, chunk_cost, with_words};
 use crate::number::Reduction;
 use crate::source::reduction::Output;
-use crate::timers::{Work, timed};
-use crate::{
-    Context, DeviceScalar, Error, Layout, Primitive, ReadAccess, Result, Scalar, WriteAccess,
-};
+use crate::{Context, Primitive, Result, Scalar};
 
-/// A format's product. Other crates cannot name it, which seals [`Format`].
+/// The most rows of a tile, which is the share of one block of device threads.
+pub(super) const TILE_ROWS: usize = 256;
+/// The most vectors of one pass over a matrix.
+pub(super) const VECTORS: usize = 4;
+
+/// A format's product. Other crates cannot name it, which seals [`Format`](super::Format).
 pub trait Multiply<T: Scalar> {
     /// The stored entries.
     fn entries(&self) -> usize;
 
     /// # Safety
-    /// The product's x and y have this matrix's sizes, and it has been prefetched to their context.
+    /// The product's vectors have this matrix's sizes, and it has been prefetched to their context.
     unsafe fn multiply(&self, product: &Product<'_, T>) -> Result<()>;
 }
 
-/// The checked operands of y = α·A·x + β·y, by their addresses on a context.
+/// The checked operands of a product, by their addresses on a context.
 #[derive(Clone, Copy)]
 pub struct Product<'a, T> {
-    pub context: &'a Context,
-    pub alpha: T,
-    pub beta: T,
-    pub x: usize,
-    pub y: usize,
-    /// Where Re wᴴAx goes, if it is wanted: an array and an index. α is then 1, and β is 0 or 1.
-    pub form: Option<(usize, usize)>,
-    /// The w of the form, as long as y. It is x, unless x is a halo.
-    pub w: usize,
-    /// Whether another part of the matrix has started the form, so that this one adds to it.
-    pub continues: bool,
+    pub(super) context: &'a Context,
+    pub(super) x: usize,
+    pub(super) y: usize,
+    pub(super) finish: Finish<'a, T>,
 }
 
-/// A device form of a product.
+/// How y is made from A·x. The other vectors are as long as y, and w may be y itself.
+#[derive(Clone, Copy)]
+pub(super) enum Finish<'a, T> {
+    /// y = α·A·x + β·w. If β is 0, w is not read.
+    Scaled { alpha: T, beta: T, w: usize },
+    /// y = A·x, or y += A·x if it `adds`, and Re wᴴAx goes to an index of an array. If another part
+    /// of the matrix has started that, this one `continues` it.
+    Form { w: usize, result: (usize, usize), adds: bool, continues: bool },
+    /// y = w + α·D·(b − A·x), for diagonal factors D. Without a b, it is zero.
+    Relaxed { alpha: T, w: usize, factors: usize, b: Option<usize> },
+    /// y = A·x for each of up to [`VECTORS`] pairs.
+    Many(&'a [[usize; 2]]),
+}
+
+/// A device form of a product. Its blocks have [`TILE_ROWS`] threads.
 pub(super) struct Source {
     pub name: &'static str,
-    pub threads: usize,
-    /// The C parameters between `tile_count` and `values`, which are arrays of the matrix.
-    pub arrays: &'static [&'static str],
+    /// The types and names of the matrix's arrays, which `values` follows.
+    pub arrays: &'static [(&'static str, &'static str)],
     /// The `#define`s that the body needs, besides those of `finish_row.c`.
     pub constants: &'static [(&'static str, usize)],
     pub body: &'static str,
 }
 
-impl<'a, T: Scalar> Product<'a, T> {
-    pub(super) fn run(
-        context: &'a Context,
-        alpha: T,
-        a: &impl Format<T>,
-        x: &ReadAccess<'_, T>,
-        beta: T,
-        y: &mut WriteAccess<'_, T>,
-        form: Option<(DeviceScalar<'_, T::Real>, &ReadAccess<'_, T>)>,
-    ) -> Result<()> {
-        let (rows, columns) = (a.rows(), a.columns());
-        let w = form.map(|(_, w)| w);
-        let operands = [("x", columns, x.layout()), ("y", rows, y.layout())];
-        for (name, len, found) in
-            operands.into_iter().chain(w.map(|w| ("the form's x", rows, w.layout())))
-        {
-            if found != (Layout::Plain { len }) {
-                return Err(Error::shape(
-                    format_args!("{name} of length {len} for a {rows} × {columns} matrix"),
-                    found,
-                ));
-            }
+/// Computes a range of tiles on the host, and gives their share of the form.
+pub(super) type Tiles<'t, T> = dyn Fn(Product<'_, T>, Range<usize>) -> f64 + Sync + 't;
+
+impl<T: Scalar> Product<'_, T> {
+    /// The same product, for another part of the matrix.
+    pub(super) fn continued(mut self) -> Self {
+        if let Finish::Form { continues, .. } = &mut self.finish {
+            *continues = true;
         }
-        a.prefetch(context)?;
-        let (y, form) = (y.array_mut().raw(), form.map(|(form, _)| form.locate()).transpose()?);
-        let product = Self {
-            context,
-            alpha,
-            beta,
-            x: x.address(),
-            y: if beta.is_zero() { y.reserve(context)? } else { y.fetch(context)? },
-            form: form
-                .map(|(array, index)| array.fetch(context).map(|address| (address, index)))
-                .transpose()?,
-            w: w.map_or(0, ReadAccess::address),
-            continues: !beta.is_zero(),
-        };
-        let vectors = (columns + if beta.is_zero() { rows } else { 2 * rows }) * size_of::<T>();
-        let work = Work {
-            bytes: (a.bytes() + vectors) as u64,
-            flops: (2 * T::COMPONENTS.pow(2) * a.entries()) as u64,
-        };
-        // SAFETY: the lengths have been checked, and the matrix is there.
-        timed(context, format_args!("sparse product"), work, || unsafe { a.multiply(&product) })?;
-        std::iter::once(y)
-            .chain(form.map(|(array, _)| array))
-            .for_each(|array| array.commit(context));
-        Ok(())
+        self
     }
 
     /// Runs a product of `tiles` tiles, which moves about `bytes` bytes. On a device that is
-    /// `source` with the matrix's `arrays`, the values last. On the host `chunk` computes a range of
-    /// tiles, and gives their share of the form.
+    /// `source` with the matrix's `arrays`, the values last.
     ///
     /// # Safety
-    /// Both forms stay inside the arrays, x and y, and no two tiles share a row.
+    /// Both forms stay inside the arrays and the vectors, and no two tiles share a row.
     pub(super) unsafe fn launch(
         &self,
         source: &Source,
         arrays: &[usize],
         (tiles, bytes): (usize, usize),
-        chunk: &(dyn Fn(Range<usize>) -> f64 + Sync),
+        on_host: &Tiles<'_, T>,
     ) -> Result<()> {
-        let key = (source.name, self.form.is_some(), PhantomData::<T>);
-        let program = self.context.program(key, || program::<T>(source, self.form.is_some()));
+        let mode = self.finish.mode();
+        let key = (source.name, mode, PhantomData::<T>);
+        let program = self.context.program(key, || program::<T>(source, mode));
         if self.context.is_host() {
-            self.on_host(tiles, bytes, chunk);
+            self.on_host(tiles, bytes, on_host);
             return Ok(());
         }
-        let mut arguments = DeviceArguments::new();
+        let memory = |list: &[usize]| {
+            DeviceArguments::from_iter(list.iter().copied().map(DeviceArgument::Memory))
+        };
+        let numbers = |list: [T; 2]| {
+            let parts = list.into_iter().flat_map(|number| <[T::Real; 2]>::from(number.parts()));
+            parts.map(|part| DeviceArgument::from_bytes(bytemuck::bytes_of(&part)))
+        };
+        let (mut arguments, mut blocks) = (memory(arrays), tiles);
         arguments.push(DeviceArgument::count(tiles));
-        arguments
-            .extend(arrays.iter().copied().chain([self.x, self.y]).map(DeviceArgument::Memory));
-        if let Some((address, index)) = self.form {
-            arguments.extend([self.w, address].map(DeviceArgument::Memory));
-            arguments.extend(
-                [index, self.continues.into(), (!self.beta.is_zero()).into()]
-                    .map(DeviceArgument::count),
-            );
-        } else {
-            let ((a, b), (c, d)) = (self.alpha.parts(), self.beta.parts());
-            arguments.extend(
-                [a, b, c, d].map(|part| DeviceArgument::from_bytes(bytemuck::bytes_of(&part))),
-            );
+        match self.finish {
+            Finish::Scaled { alpha, beta, w } => {
+                arguments
+                    .extend(memory(&[self.x, self.y, w]).into_iter().chain(numbers([alpha, beta])));
+            }
+            Finish::Form { w, result: (array, index), adds, continues } => {
+                arguments.extend(memory(&[self.x, self.y, w, array]));
+                arguments.extend([index, continues.into(), adds.into()].map(DeviceArgument::count));
+            }
+            Finish::Relaxed { alpha, w, factors, b } => {
+                arguments.extend(memory(&[self.x, self.y, w, factors, b.unwrap_or(factors)]));
+                arguments.extend(numbers([alpha, if b.is_some() { T::one() } else { T::zero() }]));
+            }
+            Finish::Many(pairs) => {
+                pairs.iter().cycle().take(VECTORS).for_each(|pair| arguments.extend(memory(pair)));
+                arguments.push(DeviceArgument::count(pairs.len()));
+                blocks = tiles.max(1) * pairs.len();
+            }
         }
         // SAFETY: these are the program's parameters, and the caller answers for its accesses.
-        unsafe { program.compiled(self.context)?.launch(tiles, &mut arguments) }
+        unsafe { program.compiled(self.context)?.launch(blocks, &mut arguments) }
     }
 
-    fn on_host(&self, tiles: usize, bytes: usize, chunk: &(dyn Fn(Range<usize>) -> f64 + Sync)) {
+    fn on_host(&self, tiles: usize, bytes: usize, run: &Tiles<'_, T>) {
         let chunk_tiles = tiles.div_ceil(bytes.div_ceil(chunk_cost(bytes).max(1)).max(1)).max(1);
+        let chunk = |range: Range<usize>| {
+            let Finish::Many(pairs) = self.finish else { return run(*self, range) };
+            // A few tiles stay in the cache while each vector has its turn.
+            for first in range.clone().step_by(4) {
+                for &[x, y] in pairs {
+                    let finish = Finish::Scaled { alpha: T::one(), beta: T::zero(), w: y };
+                    run(Product { x, y, finish, ..*self }, first..range.end.min(first + 4));
+                }
+            }
+            0.0
+        };
         let total: f64 = with_words(tiles.div_ceil(chunk_tiles), |partials| {
             self.context.for_each_chunk(partials, 1, |index, partial| {
                 partial[0] =
@@ -149,10 +141,10 @@ impl<'a, T: Scalar> Product<'a, T> {
             });
             partials.iter().copied().map(f64::from_bits).sum()
         });
-        if let Some((address, index)) = self.form {
+        if let Finish::Form { result: (address, index), continues, .. } = self.finish {
             // SAFETY: the index is in the array, of which no slice is ever held.
             let form = unsafe { &mut *with_exposed_provenance_mut::<T::Real>(address).add(index) };
-            *form = (total + if self.continues { form.cast() } else { 0.0 }).cast();
+            *form = (total + if continues { form.cast() } else { 0.0 }).cast();
         }
     }
 
@@ -166,68 +158,101 @@ impl<'a, T: Scalar> Product<'a, T> {
         unsafe { with_exposed_provenance::<T>(self.x).add(column).read() }
     }
 
-    /// Stores one row's sum on the host, and gives its share of the form.
+    /// Stores the sums of the rows from `first` on the host, and gives their share of the form. The
+    /// sums are overwritten.
     ///
     /// # Safety
-    /// `row` is one of the matrix, and no other thread has it.
-    #[inline(always)]
-    pub(super) unsafe fn finish_row(&self, row: usize, sum: T) -> f64 {
+    /// The rows are the matrix's, and no other thread has them.
+    #[inline(never)]
+    pub(super) unsafe fn finish_rows(&self, first: usize, sums: &mut [T]) -> f64 {
+        let (len, mut form) = (sums.len(), 0.0);
+        // SAFETY: the caller's promise, and y is written only after all has been read.
+        let rows = |array| unsafe {
+            std::slice::from_raw_parts(with_exposed_provenance::<T>(array).add(first), len)
+        };
+        match self.finish {
+            Finish::Scaled { alpha, beta, .. } if beta.is_zero() => {
+                sums.iter_mut().for_each(|sum| *sum = alpha * *sum);
+            }
+            Finish::Scaled { alpha, beta, w } => {
+                sums.iter_mut().zip(rows(w)).for_each(|(sum, &w)| *sum = alpha * *sum + beta * w);
+            }
+            Finish::Form { w, adds, .. } => {
+                let mut forms = [0.0; 4];
+                for (w, sums) in rows(w).chunks(4).zip(sums.chunks(4)) {
+                    for ((form, w), &sum) in forms.iter_mut().zip(w).zip(sums) {
+                        *form += (w.conjugate() * sum).parts().0.cast::<f64>();
+                    }
+                }
+                form = forms.into_iter().sum();
+                if adds {
+                    sums.iter_mut().zip(rows(self.y)).for_each(|(sum, &y)| *sum += y);
+                }
+            }
+            Finish::Relaxed { alpha, w, factors, b } => {
+                if let Some(b) = b {
+                    sums.iter_mut().zip(rows(b)).for_each(|(sum, &b)| *sum -= b);
+                }
+                let others = rows(w).iter().zip(rows(factors));
+                sums.iter_mut().zip(others).for_each(|(sum, (&w, &d))| *sum = w - alpha * d * *sum);
+            }
+            Finish::Many(_) => {}
+        }
         // SAFETY: the caller's promise.
         unsafe {
-            let y = &mut *with_exposed_provenance_mut::<T>(self.y).add(row);
-            if self.form.is_some() {
-                *y = if self.beta.is_zero() { sum } else { *y + sum };
-                return (with_exposed_provenance::<T>(self.w).add(row).read().conjugate() * sum)
-                    .parts()
-                    .0
-                    .cast();
-            }
-            *y = if self.beta.is_zero() {
-                self.alpha * sum
-            } else {
-                self.alpha * sum + self.beta * *y
-            };
-            0.0
+            with_exposed_provenance_mut::<T>(self.y).add(first).copy_from(sums.as_ptr(), len)
+        };
+        form
+    }
+}
+
+const MODES: [&str; 4] = ["SCALED", "FORM", "RELAXED", "MANY"];
+
+impl<T> Finish<'_, T> {
+    /// Its place in [`MODES`].
+    fn mode(&self) -> usize {
+        match self {
+            Self::Scaled { .. } => 0,
+            Self::Form { .. } => 1,
+            Self::Relaxed { .. } => 2,
+            Self::Many(_) => 3,
         }
     }
 }
 
-fn program<T: Scalar>(source: &Source, with_form: bool) -> Program {
+fn program<T: Scalar>(source: &Source, mode: usize) -> Program {
     let (primitive, real) = (T::Real::TYPE, T::Real::TYPE.name());
-    let mut parameters = vec!["const u64 tile_count".to_string()];
-    parameters.extend(source.arrays.iter().map(ToString::to_string));
-    parameters
-        .extend(["values", "x"].map(|name| format!("GLOBAL const {real}* __restrict__ {name}")));
-    parameters.push(format!("GLOBAL {real}* __restrict__ y"));
+    let input = |kind: &str, name: &str| format!("GLOBAL const {kind}* __restrict__ {name}");
+    let mut parameters = Vec::from_iter(source.arrays.iter().map(|(kind, name)| input(kind, name)));
+    parameters.extend([input(real, "values"), "const u64 tile_count".into()]);
+    let vectors = format!("{}, GLOBAL {real}* y, GLOBAL const {real}* w", input(real, "x"));
+    let numbers =
+        ["alpha_re", "alpha_im", "beta_re", "beta_im"].map(|name| format!("const {real} {name}"));
     let mut outputs = Vec::new();
-    if with_form {
-        parameters
-            .push(format!("GLOBAL const {real}* __restrict__ w, GLOBAL {real}* result, const u64 result_index, const u64 continues, const u64 adds"));
-        outputs.push(Output {
-            op: Reduction::Sum,
-            primitive,
-            total: "form".into(),
-            target: "result[result_index]".into(),
-        });
-    } else {
-        parameters.extend(
-            ["alpha_re", "alpha_im", "beta_re", "beta_im"]
-                .map(|name| format!("const {real} {name}")),
-        );
+    match MODES[mode] {
+        "SCALED" => parameters.extend([vectors].into_iter().chain(numbers)),
+        "RELAXED" => {
+            parameters.extend([vectors, input(real, "factors"), input(real, "rhs")]);
+            parameters.extend(numbers);
+        }
+        "FORM" => {
+            parameters.extend([vectors, format!("GLOBAL {real}* result")]);
+            parameters.push("const u64 result_index, const u64 continues, const u64 adds".into());
+            let (total, target) = ("form".into(), "result[result_index]".into());
+            outputs.push(Output { op: Reduction::Sum, primitive, total, target });
+        }
+        _ => {
+            let pair = |k| format!("{}, GLOBAL {real}* y{k}", input(real, &format!("x{k}")));
+            parameters.extend((0..VECTORS).map(pair).chain(["const u64 vectors".into()]));
+        }
     }
-    let shared = [("PARTS", T::COMPONENTS), ("WITH_FORM", with_form.into())];
+    let shared = MODES.into_iter().zip(0..).chain([("MODE", mode), ("PARTS", T::COMPONENTS)]);
     let constants: String = shared
-        .iter()
-        .chain(source.constants)
+        .chain(source.constants.iter().copied())
         .map(|(name, value)| format!("#define {name} {value}\n"))
         .collect();
     let body =
         format!("#define REAL {real}\n{constants}{}{}", include_str!("finish_row.c"), source.body);
-    Program::new(
-        &format!("{} {}", source.name, T::NAME),
-        source.threads as u32,
-        &parameters,
-        &outputs,
-        &body,
-    )
+    let title = format!("{} {} {}", source.name, MODES[mode].to_lowercase(), T::NAME);
+    Program::new(&title, TILE_ROWS as u32, &parameters, &outputs, &body)
 }

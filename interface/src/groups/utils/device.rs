@@ -8,13 +8,13 @@ use crate::source::reduction::Output;
 use crate::{Context, PrimitiveType, Result};
 
 /// The threads of a block, in every form here.
-pub(super) const THREADS: usize = 256;
+pub(in crate::groups) const THREADS: usize = 256;
 
 /// The C of one device form.
 ///
 /// It may use `NUMBER`, the type of a primitive, and `COMBINE(a, b)`, the statement that combines
 /// the number b into a.
-pub(super) struct Source {
+pub(in crate::groups) struct Source {
     pub name: &'static str,
     /// The types and names of its arrays, which never overlap where one is written.
     pub arrays: &'static [(&'static str, &'static str)],
@@ -24,7 +24,7 @@ pub(super) struct Source {
 }
 
 /// A [`Source`] for one type on one context.
-pub(super) struct DeviceForm<'c> {
+pub(in crate::groups) struct DeviceForm<'c> {
     context: &'c Context,
     program: &'c Prepared<Program>,
 }

@@ -2,7 +2,7 @@
 
 mod combiner;
 mod convert;
-mod device;
+pub(super) mod device;
 mod functions;
 mod indexes;
 mod reductions;

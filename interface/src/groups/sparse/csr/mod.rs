@@ -1,44 +1,73 @@
 //! One rank's matrix in compressed sparse rows.
 
+mod accumulator;
+mod building;
+mod matrix_product;
+mod pattern;
 mod product;
+mod transpose;
 
 use std::ops::Range;
-
-use bytemuck::{Pod, Zeroable};
+use std::sync::Arc;
 
 use super::Format;
-use crate::{Context, Error, LatticeArray, Result, Scalar};
-
-/// The most rows of a tile, which is the share of one block of device threads.
-const TILE_ROWS: usize = 256;
-/// The most entries of a tile, unless it is a single longer row.
-const TILE_ENTRIES: usize = 2048;
-
-/// Where a tile starts. It ends where the next one starts.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Tile {
-    row: u32,
-    entry: u32,
-    /// The element of y for its first row. It differs from `row` in a part of a matrix.
-    target: u32,
-}
-
-impl Tile {
-    const WORDS: usize = size_of::<Self>() / size_of::<u32>();
-}
+use super::select::select;
+use crate::{Context, Error, Isa, LatticeArray, Result, Scalar, WriteAccess};
+pub use accumulator::RowAccumulator;
+pub(super) use matrix_product::add_product;
+pub(super) use pattern::Pattern;
+use pattern::TILE_ENTRIES;
 
 /// A matrix in compressed sparse rows, whose indexes have been checked.
-#[derive(Debug)]
+///
+/// Clones share the arrays, until one of them changes its values.
+#[derive(Clone, Debug)]
 pub struct Csr<T: Scalar> {
-    /// The length of y. In a part of a matrix, it is more than the rows that are stored.
-    rows: usize,
-    columns: usize,
-    offsets: LatticeArray<u32>,
-    indexes: LatticeArray<u32>,
-    values: LatticeArray<T>,
-    /// [`Tile`]s, and one more for the end.
-    tiles: LatticeArray<u32>,
+    pub(super) pattern: Arc<Pattern>,
+    pub(super) values: Arc<LatticeArray<T>>,
+}
+
+/// The arrays of a [`Csr`], on the host.
+#[derive(Clone, Copy, Debug)]
+pub struct CsrView<'a, T> {
+    /// Where each row starts, and then the number of entries.
+    pub offsets: &'a [u32],
+    /// The column of each entry.
+    pub indexes: &'a [u32],
+    /// The value of each entry.
+    pub values: &'a [T],
+}
+
+impl<'a, T: Copy> CsrView<'a, T> {
+    /// The positions of a row's entries.
+    #[inline]
+    pub fn entries(&self, row: usize) -> Range<usize> {
+        self.offsets[row] as usize..self.offsets[row + 1] as usize
+    }
+
+    /// The columns and the values of a row.
+    #[inline]
+    pub fn row(self, row: usize) -> impl ExactSizeIterator<Item = (u32, T)> + Clone + use<'a, T> {
+        let entries = self.entries(row);
+        self.indexes[entries.clone()].iter().copied().zip(self.values[entries].iter().copied())
+    }
+
+    /// Asks for the start of a row to be brought to the cache, which hides the wait for it if
+    /// several are asked for before any is read.
+    #[inline(always)]
+    pub fn prefetch(&self, row: usize) {
+        let first = self.offsets[row] as usize;
+        Isa::prefetch(self.indexes.as_ptr().wrapping_add(first));
+        Isa::prefetch(self.values.as_ptr().wrapping_add(first));
+        Isa::prefetch(self.values.as_ptr().wrapping_add(first).wrapping_byte_add(64));
+    }
+
+    /// The position of an entry in a sorted row.
+    #[inline]
+    pub fn find(&self, row: usize, column: u32) -> Option<usize> {
+        let entries = self.entries(row);
+        self.indexes[entries.clone()].binary_search(&column).ok().map(|at| entries.start + at)
+    }
 }
 
 impl<T: Scalar> Csr<T> {
@@ -50,19 +79,6 @@ impl<T: Scalar> Csr<T> {
         Error::check_limit("the number of rows on one rank", rows, Self::LIMIT as u128)?;
         Error::check_limit("the number of columns on one rank", columns, Self::LIMIT as u128)?;
         Error::check_limit("the number of entries on one rank", entries, Self::LIMIT as u128)
-    }
-
-    /// Fails unless `offsets` rise from 0 to `entries`.
-    fn check_offsets(offsets: &[u32], entries: usize) -> Result<()> {
-        if offsets.first() == Some(&0)
-            && offsets[offsets.len() - 1] as usize == entries
-            && offsets.is_sorted()
-        {
-            return Ok(());
-        }
-        Err(Error::invalid(format_args!(
-            "row offsets must rise from 0 to the number of entries, {entries}"
-        )))
     }
 
     /// The matrix whose row i has the entries `offsets[i]..offsets[i + 1]` of `indexes` (their
@@ -77,58 +93,37 @@ impl<T: Scalar> Csr<T> {
             (offsets.as_slice()?, indexes.as_slice()?, values.as_slice()?.len());
         Self::check_size(starts.len().saturating_sub(1) as u128, columns as u128, entries as u128)?;
         if found.len() != entries {
-            return Err(Error::shape(
-                format_args!("a column index for each of {entries} values"),
-                found.len(),
-            ));
+            let expected = format!("a column index for each of {entries} values");
+            return Err(Error::shape(expected, found.len()));
         }
-        Self::check_offsets(starts, entries)?;
+        if starts.first() != Some(&0)
+            || starts[starts.len() - 1] as usize != entries
+            || !starts.is_sorted()
+        {
+            return Err(Error::invalid(format_args!(
+                "row offsets must rise from 0 to the number of entries, {entries}"
+            )));
+        }
         if let Some(column) =
             found.iter().copied().max().filter(|&column| column as usize >= columns)
         {
-            return Err(Error::invalid(format_args!(
-                "column index {column} is outside a matrix of {columns} columns"
-            )));
+            return Err(outside(column, columns));
         }
-        let tiles =
-            tiles(starts, std::slice::from_ref(&(0..starts.len() - 1)), offsets.raw().host())?;
-        Ok(Self { rows: starts.len() - 1, columns, offsets, indexes, values, tiles })
-    }
-
-    /// Some of the rows, in rising ranges. Their product writes to their places in the whole y.
-    pub(super) fn part(&self, ranges: &[Range<usize>]) -> Result<Self> {
-        let (offsets, host) = (self.offsets.as_slice()?, self.offsets.raw().host());
-        let mut starts = vec![0];
-        for row in ranges.iter().cloned().flatten() {
-            starts.push(starts[starts.len() - 1] + (offsets[row + 1] - offsets[row]));
-        }
-        let entries =
-            || ranges.iter().map(|rows| offsets[rows.start] as usize..offsets[rows.end] as usize);
-        let (indexes, values) = (self.indexes.as_slice()?, self.values.as_slice()?);
-        Ok(Self {
-            rows: self.rows,
-            columns: self.columns,
-            indexes: LatticeArray::from_vec(
-                entries().flat_map(|entries| &indexes[entries]).copied().collect(),
-                host,
-            )?,
-            values: LatticeArray::from_vec(
-                entries().flat_map(|entries| &values[entries]).copied().collect(),
-                host,
-            )?,
-            tiles: tiles(&starts, ranges, host)?,
-            offsets: LatticeArray::from_vec(starts, host)?,
-        })
+        let rises =
+            |ends: &[u32]| found[ends[0] as usize..ends[1] as usize].is_sorted_by(|a, b| a < b);
+        let is_sorted = starts.windows(2).all(rises);
+        let pattern = Arc::new(Pattern::new(columns, offsets, indexes, is_sorted)?);
+        Ok(Self { pattern, values: Arc::new(values) })
     }
 
     /// Where each row starts, and then the number of entries.
     pub fn offsets(&self) -> &LatticeArray<u32> {
-        &self.offsets
+        &self.pattern.offsets
     }
 
     /// The column of each entry.
     pub fn indexes(&self) -> &LatticeArray<u32> {
-        &self.indexes
+        &self.pattern.indexes
     }
 
     /// The value of each entry.
@@ -136,60 +131,101 @@ impl<T: Scalar> Csr<T> {
         &self.values
     }
 
-    /// The offsets, the indexes and the values, on the host.
-    pub fn as_slices(&self) -> Result<(&[u32], &[u32], &[T])> {
-        Ok((self.offsets.as_slice()?, self.indexes.as_slice()?, self.values.as_slice()?))
+    /// The three arrays, on the host.
+    pub fn view(&self) -> Result<CsrView<'_, T>> {
+        let (offsets, indexes) = (self.offsets().as_slice()?, self.indexes().as_slice()?);
+        Ok(CsrView { offsets, indexes, values: self.values.as_slice()? })
+    }
+
+    /// The values on a context, to change there.
+    pub fn write_values(&mut self, context: &Context) -> Result<WriteAccess<'_, T>> {
+        if Arc::get_mut(&mut self.values).is_none() {
+            let copy = context.interface().blas1.copy();
+            let mut own = LatticeArray::zeros(self.values.len(), copy.context())?;
+            copy.call(&copy.read(&self.values)?, &mut copy.write_only(&mut own)?)?;
+            self.values = Arc::new(own);
+        }
+        Arc::get_mut(&mut self.values).expect("nothing else has the values").write(context)
     }
 
     /// Changes each value on the host, given its row and column.
     pub fn update_values(&mut self, mut change: impl FnMut(usize, usize, &mut T)) -> Result<()> {
-        let (indexes, values) = (self.indexes.as_slice()?, self.values.as_mut_slice()?);
-        for (row, ends) in self.offsets.as_slice()?.windows(2).enumerate() {
+        let pattern = self.pattern.clone();
+        let (indexes, mut values) =
+            (pattern.indexes.as_slice()?, self.write_values(pattern.host())?);
+        let values = values.as_mut_slice()?;
+        for (row, ends) in pattern.offsets.as_slice()?.windows(2).enumerate() {
             (ends[0] as usize..ends[1] as usize)
                 .for_each(|entry| change(row, indexes[entry] as usize, &mut values[entry]));
         }
         Ok(())
     }
 
-    /// The addresses of the tiles, offsets, indexes and values on `context`.
-    fn addresses(&self, context: &Context) -> Result<[usize; 4]> {
-        let [tiles, offsets, indexes] =
-            [&self.tiles, &self.offsets, &self.indexes].map(|array| array.raw().fetch(context));
-        Ok([tiles?, offsets?, indexes?, self.values.raw().fetch(context)?])
+    /// The matrix that shares these places, and has other values.
+    pub fn with_values<U: Scalar>(&self, values: LatticeArray<U>) -> Result<Csr<U>> {
+        if values.layout() != self.values.layout() {
+            return Err(Error::shape(self.values.layout(), values.layout()));
+        }
+        Ok(Csr { pattern: self.pattern.clone(), values: Arc::new(values) })
     }
+
+    /// The same with each value converted, on `context`.
+    pub fn converted<U: Scalar>(&self, context: &Context) -> Result<Csr<U>> {
+        Ok(Csr { pattern: self.pattern.clone(), values: convert(&self.values, context)? })
+    }
+
+    /// The same matrix with rising columns in each row, and its repeats added up.
+    pub fn sorted(&self) -> Result<Self> {
+        if self.pattern.is_sorted {
+            return Ok(self.clone());
+        }
+        let (view, shape) = (self.view()?, [self.rows(), self.columns()]);
+        Self::from_rows(shape, self.pattern.host(), || {
+            move |row, entries: &mut Vec<_>| entries.extend(view.row(row))
+        })
+    }
+
+    /// The entry aᵢᵢ of each row, or zero, on `context`.
+    pub fn diagonal(&self, context: &Context) -> Result<LatticeArray<T>> {
+        let sorted = self.sorted()?;
+        select(&sorted.values, sorted.pattern.diagonal()?, context)
+    }
+}
+
+fn outside(column: u32, columns: usize) -> Error {
+    Error::invalid(format_args!("column index {column} is outside a matrix of {columns} columns"))
+}
+
+/// The values in another type, which are these themselves if it is the same.
+pub(super) fn convert<T: Scalar, U: Scalar>(
+    values: &Arc<LatticeArray<T>>,
+    context: &Context,
+) -> Result<Arc<LatticeArray<U>>> {
+    if let Some(same) = (values as &dyn std::any::Any).downcast_ref::<Arc<LatticeArray<U>>>() {
+        return Ok(same.clone());
+    }
+    let convert = context.interface().utils.convert::<T, U>();
+    let mut converted = LatticeArray::zeros(values.len(), convert.context())?;
+    convert.call(&convert.read(values)?, &mut convert.write_only(&mut converted)?)?;
+    Ok(Arc::new(converted))
 }
 
 impl<T: Scalar> Format<T> for Csr<T> {
     fn rows(&self) -> usize {
-        self.rows
+        self.pattern.rows
     }
 
     fn columns(&self) -> usize {
-        self.columns
+        self.pattern.columns
     }
 
     fn bytes(&self) -> usize {
-        self.offsets.raw().data_bytes + self.indexes.raw().data_bytes + self.values.raw().data_bytes
+        self.offsets().raw().data_bytes
+            + self.indexes().raw().data_bytes
+            + self.values.raw().data_bytes
     }
 
     fn prefetch(&self, context: &Context) -> Result<()> {
-        self.addresses(context).map(drop)
+        super::addresses(self.pattern.arrays(), &self.values, context).map(drop)
     }
-}
-
-/// Cuts rows into tiles. `targets` are the rows of y that they stand for, in order.
-fn tiles(offsets: &[u32], targets: &[Range<usize>], host: &Context) -> Result<LatticeArray<u32>> {
-    let (mut tiles, mut row) = (Vec::new(), 0);
-    for run in targets.chunk_by(|a, b| a.end == b.start) {
-        let (mut target, end) = (run[0].start, run[run.len() - 1].end);
-        while target < end {
-            tiles.push(Tile { row: row as u32, entry: offsets[row], target: target as u32 });
-            let ends = &offsets[row + 1..][..TILE_ROWS.min(end - target)];
-            let rows =
-                ends.partition_point(|&end| (end - offsets[row]) as usize <= TILE_ENTRIES).max(1);
-            (row, target) = (row + rows, target + rows);
-        }
-    }
-    tiles.push(Tile { row: row as u32, entry: offsets[row], target: 0 });
-    LatticeArray::from_slice(bytemuck::cast_slice(&tiles), host)
 }

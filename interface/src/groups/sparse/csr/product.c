@@ -1,7 +1,7 @@
   // A block takes a tile of whole rows. Its threads load the tile's entries in memory order, so
   // row lengths do not matter to the loads, and then a team of threads sums each row.
   SHARED(REAL, products, PARTS * TILE_ENTRIES);
-  for (u64 tile = BLOCK; tile < tile_count; tile += BLOCKS) {
+  for (u64 tile = FIRST_TILE; tile < tile_count; tile += TILE_STEP) {
     const u32 first_row = tiles[3 * tile], rows = tiles[3 * tile + 3] - first_row;
     const u32 first = tiles[3 * tile + 1], last = tiles[3 * tile + 4];
     u32 shift = 0;

@@ -1,0 +1,32 @@
+  // A thread takes a row: in JDS, the i-th longest.
+  const u64 rows = sizes[0], width = sizes[1];
+  for (u64 tile = FIRST_TILE; tile < tile_count; tile += TILE_STEP) {
+    const u64 i = tile * THREADS + THREAD;
+    if (i >= rows) continue;
+    u64 row = i;
+    REAL re = 0, im = 0;
+#define ADD_ENTRY(place, column) ADD_TERM(values + PARTS * (place), x + PARTS * (u64)(column))
+#if defined(COO)
+    u64 entry = 0;
+    for (u64 end = width; entry < end;) {
+      const u64 middle = (entry + end) / 2;
+      if (table[middle] < i) entry = middle + 1; else end = middle;
+    }
+    for (; entry < width && table[entry] == i; entry++) ADD_ENTRY(entry, indexes[entry])
+#elif defined(ELL)
+    for (u64 k = 0; k < table[i]; k++) ADD_ENTRY(k * rows + i, indexes[k * rows + i])
+#elif defined(JDS)
+    row = table[i];
+    for (u64 k = 0; k < table[rows + i]; k++) {
+      const u64 place = table[2 * rows + k] + i;
+      ADD_ENTRY(place, indexes[place])
+    }
+#elif defined(DIA)
+    for (u64 k = 0, place = i; k < width; k++, place += rows) {
+      if (indexes[place / 32] >> (place % 32) & 1) ADD_ENTRY(place, table[k] + (u32)i)
+    }
+#else
+    for (u64 k = 0; k < width; k++) ADD_ENTRY(k * rows + i, k)
+#endif
+    FINISH_ROW
+  }

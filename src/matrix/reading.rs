@@ -1,0 +1,139 @@
+//! What can be asked of a matrix: entries, rows, columns, norms and symmetry.
+
+use super::assembly::add;
+use super::blocks::HostRows;
+use super::{SparseMatrix, check_index, check_position};
+use crate::ranks::Partial;
+use crate::{Diagonal, Distribution, Error, Geometry, Primitive, Result, Scalar, Vector};
+
+impl<T: Scalar> SparseMatrix<T> {
+    /// One entry, on every rank. It is zero if it is not stored.
+    pub fn get(&self, row: u64, column: u64) -> Result<T> {
+        check_position([self.rows(), self.columns()], row, column)?;
+        let rows = HostRows::agreed(self)?;
+        self.communicator()
+            .sum(self.rows.local_index(row).map_or(T::zero(), |row| rows.get(row, column)))
+    }
+
+    /// One row, distributed as the columns are.
+    pub fn row(&self, row: u64) -> Result<Vector<T>> {
+        check_index("row", row, self.rows())?;
+        let (rows, mut vector) =
+            (HostRows::agreed(self)?, Vector::zeros(&self.columns, &self.context)?);
+        let own = self.rows.local_index(row).into_iter().flat_map(|row| rows.global(row));
+        let (columns, values): (Vec<_>, Vec<_>) = own.unzip();
+        vector.scatter(&columns, &values, add).map(|()| vector)
+    }
+
+    /// One column, distributed as the rows are.
+    pub fn column(&self, column: u64) -> Result<Vector<T>> {
+        check_index("column", column, self.columns())?;
+        let rows = HostRows::agreed(self)?;
+        Vector::from_sites(&self.rows, &self.context, |row| rows.get(row, column))
+    }
+
+    /// The square root of the sum of the squared magnitudes.
+    pub fn norm_frobenius(&self) -> Result<T::Real> {
+        let nrm2 = self.context.interface().blas1.nrm2::<T>();
+        let add = |sum: f64, block: &crate::groups::Csr<T>| {
+            Ok(sum.hypot(nrm2.call(&nrm2.read(block.values())?)?.cast()))
+        };
+        let own = self.communicator().agree(self.blocks().try_fold(0.0, add))?;
+        self.communicator().reduce(Partial::norm(own))
+    }
+
+    /// The greatest magnitude of an entry, or a NaN if there is one.
+    pub fn norm_max(&self) -> Result<T::Real> {
+        let (amax, ranks) = (self.context.interface().blas1.amax::<T>(), self.communicator());
+        self.blocks().try_fold(T::Real::default(), |most, block| {
+            let own =
+                ranks.agree(amax.read(block.values()).and_then(|values| amax.call(&values)))?;
+            ranks.reduce(Partial::max(most).merge(Partial::max(own)))
+        })
+    }
+
+    /// The greatest sum of the magnitudes in a row.
+    pub fn norm_inf(&self) -> Result<T::Real> {
+        let rows = HostRows::agreed(self)?;
+        let sum =
+            |row| rows.numbered(row).map(|(_, value)| value.widen().norm()).sum::<f64>().cast();
+        Vector::<T::Real>::from_sites(&self.rows, self.context.host_context(), sum)?.norm_max()
+    }
+
+    /// The greatest sum of the magnitudes in a column.
+    pub fn norm_l1(&self) -> Result<T::Real> {
+        self.transpose()?.norm_inf()
+    }
+
+    /// Whether the matrix is square and each |aᵢⱼ − conj(aⱼᵢ)| is at most `tolerance` times the
+    /// larger of the two.
+    pub fn is_hermitian(&self, tolerance: f64) -> Result<bool> {
+        self.equals_image(tolerance, true)
+    }
+
+    /// Whether it is Hermitian but for the rounding of its assembly.
+    pub(crate) fn is_nearly_hermitian(&self) -> Result<bool> {
+        self.is_hermitian(if size_of::<T::Real>() == 4 { 1e-5 } else { 1e-10 })
+    }
+
+    /// The same as [`is_hermitian`](Self::is_hermitian), without the conjugate.
+    pub fn is_symmetric(&self, tolerance: f64) -> Result<bool> {
+        self.equals_image(tolerance, false)
+    }
+
+    fn equals_image(&self, tolerance: f64, conjugates: bool) -> Result<bool> {
+        if self.rows() != self.columns() {
+            return Ok(false);
+        } else if self.rows != self.columns {
+            return self.redistributed(&self.rows, &self.rows)?.equals_image(tolerance, conjugates);
+        }
+        let (ranks, rows) = (self.communicator(), HostRows::agreed(self)?);
+        let matches = |value: T, image: T| {
+            let (value, image) =
+                (value.widen(), if conjugates { image.conjugate() } else { image }.widen());
+            value == image || (value - image).norm() <= tolerance * value.norm().max(image.norm())
+        };
+        let (local, len) = (rows.local, self.rows.local_len());
+        let image = |row: usize, column: u32| {
+            local.find(column as usize, row as u32).map_or(T::zero(), |at| local.values[at])
+        };
+        let mut chunks = vec![true; len.div_ceil(4096)];
+        self.context.for_each_chunk(&mut chunks, 1, |chunk, is_equal| {
+            let mut own = 4096 * chunk..len.min(4096 * (chunk + 1));
+            is_equal[0] = own.all(|row| {
+                local.row(row).all(|(column, value)| matches(value, image(row, column)))
+            });
+        });
+        let mut is_equal = chunks.into_iter().all(|is_equal| is_equal);
+        if ranks.size() > 1 {
+            // An entry in another rank's column is compared by the rank that has its image.
+            let images = Self::assemble(
+                &self.rows,
+                &self.rows,
+                self.remote_images(false)?,
+                add,
+                &self.context,
+            )?;
+            let images = HostRows::agreed(&images)?;
+            is_equal &= (0..len).all(|row| {
+                images.global(row).all(|(column, image)| matches(rows.get(row, column), image))
+            });
+        }
+        Ok(ranks.min(u32::from(is_equal))? == 1)
+    }
+}
+
+impl<T: Scalar> Diagonal<T, Distribution> for SparseMatrix<T> {
+    fn diagonal(&self) -> Result<Vector<T>> {
+        if self.rows() != self.columns() {
+            return Err(Error::shape("a square matrix", self));
+        } else if self.rows != self.columns {
+            let rows = HostRows::agreed(self)?;
+            let entry = |row| rows.get(row, self.rows.global_index(row));
+            return Vector::from_sites(&self.rows, &self.context, entry);
+        }
+        // It is picked out where the values are, so that they need not move.
+        let own = self.local.diagonal(&self.local.values().valid_context());
+        Vector::from_array(&self.rows, self.communicator().agree(own)?, &self.context)
+    }
+}

@@ -1,0 +1,186 @@
+//! The matrices of all levels, in the precision of the finest.
+
+use num_traits::Float;
+
+use super::tentative::Modes;
+use super::{coarsest, prolongation};
+use crate::array::Packing;
+use crate::kernel::{In, InOut};
+use crate::preconditioner::jacobi::{checked_inverse, invert};
+use crate::preconditioner::polynomial::radius;
+use crate::solver::spectrum::noise;
+use crate::{
+    Diagonal, Kernel, Lanes, Primitive, Result, Scalar, Site, SparseMatrix, Storage, Value, Vector,
+};
+
+/// The most rows of a level that is solved directly.
+const COARSEST: u64 = 128;
+
+pub(super) struct Hierarchy<T: Scalar> {
+    /// Each but the last has a coarser one.
+    pub levels: Vec<Level<T>>,
+    /// The inverse of the last level, unless that could not be coarsened enough.
+    pub direct: Option<SparseMatrix<T>>,
+    /// Whether single precision has the range and the digits for a cycle.
+    pub suits_single: bool,
+    finest_size: (u64, u64),
+}
+
+pub(super) struct Level<T: Scalar> {
+    /// D⁻¹, with zeros for the rows that are left out.
+    pub inverse: Vector<T>,
+    /// The greatest eigenvalue of D⁻¹·A, or a little more.
+    pub radius: f64,
+    /// Where its estimate starts. It is zero in a row that is left out: one that stands for a null
+    /// vector, so that its entries are rounding errors.
+    noise: Vector<T>,
+    pub coarse: Option<Coarse<T>>,
+}
+
+/// The next level, and the maps from and to it.
+pub(super) struct Coarse<T: Scalar> {
+    pub a: SparseMatrix<T>,
+    pub prolongation: SparseMatrix<T>,
+    restriction: Option<SparseMatrix<T>>,
+    /// A·P, once there has been a refresh.
+    half: Option<SparseMatrix<T>>,
+}
+
+impl<T: Scalar> Coarse<T> {
+    /// Pᴴ. It is kept only once there has been a refresh.
+    pub fn take_restriction(&mut self) -> Result<SparseMatrix<T>> {
+        match (&self.half, self.restriction.take()) {
+            (None, Some(restriction)) => Ok(restriction),
+            (_, kept) => {
+                self.restriction = kept;
+                self.prolongation.adjoint()
+            }
+        }
+    }
+
+    fn refresh(&mut self, fine: &SparseMatrix<T>) -> Result<()> {
+        let p = &self.prolongation;
+        let mut half = self.half.take().map_or_else(|| fine.times(p), Ok)?;
+        let restriction = self.restriction.take().map_or_else(|| p.adjoint(), Ok)?;
+        half.assign_product(fine, p)?;
+        self.a.assign_product(&restriction, &half)?;
+        (self.half, self.restriction) = (Some(half), Some(restriction));
+        Ok(())
+    }
+}
+
+impl<T: Scalar> Hierarchy<T> {
+    pub fn new(finest: &SparseMatrix<T>, mut modes: Modes<T>, strength: f64) -> Result<Self> {
+        let mut levels: Vec<Level<T>> = Vec::new();
+        while let Some(a) = levels.last().map_or(Some(finest), Level::coarse_matrix) {
+            let mut level = Level::new(a, if levels.is_empty() { &[] } else { &modes.scales })?;
+            level.update(a, levels.is_empty())?;
+            if a.rows() > COARSEST {
+                let p;
+                (p, modes) = prolongation::smoothed(a, &level, &modes, strength)?;
+                if (1..a.rows() / 10 * 9).contains(&p.columns()) {
+                    let restriction = p.adjoint()?;
+                    let mut a = restriction.times_both(a, &p)?;
+                    // The cycle has its own copy, so few products run on this one.
+                    a.set_storage(Storage::Csr)?;
+                    level.coarse = Some(Coarse {
+                        a,
+                        prolongation: p,
+                        restriction: Some(restriction),
+                        half: None,
+                    });
+                }
+            }
+            levels.push(level);
+        }
+        let finest_size = (finest.rows(), finest.entries());
+        let mut hierarchy = Self { levels, direct: None, suits_single: false, finest_size };
+        hierarchy.finish(finest).map(|()| hierarchy)
+    }
+
+    /// Takes new values of the finest matrix down through the levels.
+    pub fn refresh(&mut self, finest: &SparseMatrix<T>) -> Result<()> {
+        let mut a = finest;
+        for (depth, level) in self.levels.iter_mut().enumerate() {
+            level.update(a, depth == 0)?;
+            if let Some(coarse) = &mut level.coarse {
+                coarse.refresh(a)?;
+                a = &coarse.a;
+            }
+        }
+        self.finish(finest)
+    }
+
+    fn finish(&mut self, finest: &SparseMatrix<T>) -> Result<()> {
+        let last =
+            self.levels.iter().filter_map(Level::coarse_matrix).next_back().unwrap_or(finest);
+        let inverse = &self.levels[self.levels.len() - 1].inverse;
+        let direct =
+            (last.rows() <= COARSEST).then(|| coarsest::inverse(last, inverse)).transpose()?;
+        let extremes = [finest.diagonal()?.norm_max()?, self.levels[0].inverse.norm_max()?];
+        self.suits_single = self.levels.len() > 1
+            && extremes.into_iter().all(|extreme| extreme.cast::<f64>() < 1e20)
+            && direct.as_ref().is_none_or(|&(_, least_pivot)| least_pivot > 1e-4);
+        self.direct = direct.map(|(matrix, _)| matrix);
+        Ok(())
+    }
+
+    pub fn sizes(&self) -> Vec<(u64, u64)> {
+        let coarse = self.levels.iter().filter_map(Level::coarse_matrix);
+        [self.finest_size].into_iter().chain(coarse.map(|a| (a.rows(), a.entries()))).collect()
+    }
+}
+
+impl<T: Scalar> Level<T> {
+    /// `scales` has the size that each diagonal entry would have without cancellation, if it is known.
+    fn new(a: &SparseMatrix<T>, scales: &[f64]) -> Result<Self> {
+        let inverse = Vector::zeros(a.row_distribution(), a.context())?;
+        let mut noise = noise(&inverse)?;
+        if a.communicator().max(scales.len() as u64)? > 0 {
+            let (diagonal, floor) = (a.diagonal()?, T::Real::epsilon().cast::<f64>().powf(0.75));
+            let rows = a.communicator().agree(diagonal.local())?.iter().zip(scales);
+            for (noise, (entry, scale)) in
+                a.communicator().agree(noise.local_mut())?.iter_mut().zip(rows)
+            {
+                *noise = if entry.widen().norm() <= floor * scale { T::zero() } else { *noise };
+            }
+        }
+        Ok(Self { inverse, radius: 1.0, noise, coarse: None })
+    }
+
+    fn update(&mut self, a: &SparseMatrix<T>, is_finest: bool) -> Result<()> {
+        let mut inverse = a.diagonal()?;
+        if is_finest {
+            inverse = checked_inverse(inverse)?;
+        } else {
+            invert(&mut inverse)?;
+            Kernel::<(T, T::Packing)>::launch(
+                &LeaveOut,
+                (inverse.elements_mut(), self.noise.elements()),
+            )?;
+        }
+        self.radius = radius(a, &inverse, &self.noise)?;
+        self.inverse = inverse;
+        Ok(())
+    }
+
+    fn coarse_matrix(&self) -> Option<&SparseMatrix<T>> {
+        self.coarse.as_ref().map(|coarse| &coarse.a)
+    }
+}
+
+/// Puts zero for a reciprocal that is not finite, or whose row has no noise.
+#[derive(Clone, PartialEq, Eq)]
+struct LeaveOut;
+
+impl<T: Scalar, P: Packing> Kernel<(T, P)> for LeaveOut {
+    type Parameters = (InOut<T, P>, In<T, P>);
+
+    #[inline(always)]
+    fn site<L: Lanes>(&self, s: &Site<L>, (inverse, noise): &Self::Parameters) {
+        let (own, zero) = (s.get(inverse), Value::zero());
+        let is_finite =
+            (own.re().abs() + own.im().abs()).less_or_equal(Value::constant(Float::max_value()));
+        s.set(inverse, (is_finite & s.get(noise).re().not_equal(zero)).select(own, Value::zero()));
+    }
+}
