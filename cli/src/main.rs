@@ -2,6 +2,7 @@
 
 mod convert;
 mod devices;
+mod generate;
 mod info;
 mod inputs;
 mod methods;
@@ -43,6 +44,9 @@ enum Command {
     Info(info::Arguments),
     /// Write a file in another format or precision
     Convert(convert::Arguments),
+    /// Write a model matrix
+    #[command(subcommand)]
+    Generate(generate::Kind),
 }
 
 /// What a command has to say, in both forms.
@@ -70,6 +74,7 @@ fn main() -> ExitCode {
         Ok(Command::Solve(arguments)) => solve::run(&arguments, as_json, &world),
         Ok(Command::Info(arguments)) => info::run(&arguments, as_json, &world),
         Ok(Command::Convert(arguments)) => convert::run(&arguments, as_json, &world),
+        Ok(Command::Generate(kind)) => generate::run(&kind, as_json, &world),
         Err(error) if error.use_stderr() => {
             return voice.refuse(error.to_string().trim_start_matches("error: ").trim_end());
         }

@@ -110,6 +110,36 @@ fn a_matrix_and_a_vector_survive_every_format() {
 }
 
 #[test]
+fn generate_writes_the_model_matrices() {
+    let folder = folder_with(&[]);
+    let folder = folder.path();
+    // The squares on the diagonal, and 1 for each end of each link between neighbours.
+    for (line, rows, nonzeros, diagonal) in [
+        ("5 a.mtx", 5, 13, 2.0),
+        ("3,4 a.petsc --points 9", 12, 70, 8.0),
+        ("3,4,5 a.lmf --periodic --precision 32", 60, 420, 6.0),
+        ("3,3,3 a.frm --points 27", 27, 343, 26.0),
+    ] {
+        let output = succeed(folder, &format!("generate poisson {line}"))["output"].clone();
+        let norm = (f64::from(rows) * diagonal * diagonal + f64::from(nonzeros - rows)).sqrt();
+        let expected =
+            json!({ "rows": rows, "cols": rows, "nonzeros": nonzeros, "frobenius_norm": norm });
+        assert_has(&succeed(folder, &format!("info {}", output.as_str().unwrap())), expected);
+    }
+    let random = |seed| {
+        succeed(folder, &format!("generate random 9,20 r.mtx --per-row 3 --complex --seed {seed}"));
+        fs::read(folder.join("r.mtx")).unwrap()
+    };
+    assert!(random(1) == random(1) && random(1) != random(2));
+    assert_has(
+        &succeed(folder, "info r.mtx"),
+        json!({ "rows": 9, "cols": 20, "nonzeros": 27, "complex": true }),
+    );
+    assert_refused(folder, "generate poisson 3,3 a.mtx --points 7", "not 7");
+    assert_refused(folder, "generate random 9,20 r.frm", "not square");
+}
+
+#[test]
 fn a_gauge_field_survives_every_format() -> relama::Result<()> {
     let folder = folder_with(&[]);
     let (folder, mut from) = (folder.path(), "u.ildg");

@@ -5,7 +5,7 @@ use std::path::Path;
 use relama_io::matrix::write_matrix;
 
 use super::SparseMatrix;
-use super::assembly::{add, blocks};
+use super::assembly::blocks;
 use crate::{Communicator, Context, Distribution, Format, Geometry, MatrixReader, Result, Scalar};
 
 impl<T: Scalar> SparseMatrix<T> {
@@ -29,8 +29,12 @@ impl<T: Scalar> SparseMatrix<T> {
         context: &Context,
     ) -> Result<Self> {
         let [rows, columns] = blocks::<T>(reader.shape(), communicator)?;
-        let lists = reader.read_entries(communicator)?;
-        Self::from_own_triplets(&rows, &columns, || lists.iter().flatten().copied(), add, context)
+        let bands = reader.read_entries(communicator)?;
+        // A file of a few bytes can have any number of rows, and both it and the matrix index them.
+        let room = relama_host::check_available(8 * rows.local_len() as u128);
+        let sorted =
+            communicator.agree(room.and_then(|()| bands.sorted(context.host_context())))?;
+        Self::from_row_fn(&rows, &columns, context, |row| sorted.row(row))
     }
 
     /// Writes the format that the name's extension [asks for](Format::of_name), or else Matrix

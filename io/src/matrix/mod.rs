@@ -3,6 +3,7 @@
 //! `relama::SparseMatrix` and `relama::Vector` read and write through these.
 
 mod arrays;
+mod bands;
 pub(crate) mod lmf;
 pub(crate) mod petsc;
 mod reader;
@@ -12,6 +13,7 @@ mod scalar_type;
 mod stored;
 mod writer;
 
+pub use bands::{Bands, SortedRows};
 pub use reader::Reader;
 pub use scalar_type::ScalarType;
 pub use writer::{check_vector_name, write_matrix, write_vector};

@@ -10,7 +10,7 @@ use super::arrays::{Array, Element};
 use super::samg::{self, Mode};
 use super::samg_text::Text;
 use super::stored::{Body, Stored};
-use super::{ScalarType, lmf, petsc};
+use super::{Bands, ScalarType, lmf, petsc};
 use crate::input::{Input, product};
 use crate::{Format, matrix_market, memory, npy};
 
@@ -147,15 +147,16 @@ impl Reader {
         }
     }
 
-    /// The `(row, column, value)` entries, counted from 0, of this rank's [block](Distribution::block)
-    /// of rows, in one or more lists. Symmetry is expanded, zeros are kept, and so are duplicates, in
-    /// the file's order. It is collective.
-    pub fn read_entries<T: Scalar>(self, ranks: &Communicator) -> Result<Vec<Vec<(u64, u64, T)>>> {
+    /// The entries, counted from 0, of this rank's [block](Distribution::block) of rows. Symmetry is
+    /// expanded; duplicates and zeros are kept. It is collective.
+    pub fn read_entries<T: Scalar>(self, ranks: &Communicator) -> Result<Bands<T>> {
         let (blocks, own) = self.start::<T>(Ok(self.shape()[0]), ranks)?;
         match self.data {
             Data::Market(reader) => reader.read_own_rows(&blocks, own),
-            Data::Text(text) => Ok(vec![ranks.agree(text.entries(own))?]),
-            Data::Binary(input, objects) => Ok(vec![objects[0].entries(&input, own, ranks)?]),
+            Data::Text(text) => Ok(Bands::single(own.clone(), ranks.agree(text.entries(own))?)),
+            Data::Binary(input, objects) => {
+                Ok(Bands::single(own.clone(), objects[0].entries(&input, own, ranks)?))
+            }
         }
     }
 

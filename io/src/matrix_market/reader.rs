@@ -9,6 +9,7 @@ use relama_interface::{Error, Result, Scalar};
 use super::Entry;
 use super::header::{Field, Format, Header, Object};
 use super::symmetry::{Expansion, Symmetry};
+use crate::matrix::Bands;
 use crate::memory::{LONGEST_VECTOR, push, zeros};
 use crate::text::{Cursor, Parsed, Refusal, Source, read_records};
 
@@ -49,7 +50,7 @@ impl Reader {
     /// Under a symmetry, each entry off the diagonal is followed by its mirror image. Duplicates
     /// and explicit zeros are kept, and a pattern's values are 1.
     pub fn read_entries<T: Scalar>(mut self) -> Result<Vec<(u64, u64, T)>> {
-        let mut entries = self.rows_from(None, 0..self.rows(), 1)?.swap_remove(0);
+        let mut entries = self.rows_from(None, 0..self.rows(), 1)?.lists.swap_remove(0);
         entries.shrink_to_fit();
         Ok(entries)
     }
@@ -60,7 +61,7 @@ impl Reader {
         received: Option<Received<T>>,
         own: Range<u64>,
         bands: u64,
-    ) -> Result<Vec<Vec<Entry<T>>>> {
+    ) -> Result<Bands<T>> {
         let Header { format, symmetry, rows, banner_line, .. } = self.header;
         let mut matrix = Expansion::new(symmetry, own, bands);
         self.for_each_listed(received, |entry| matrix.add(entry))?;
@@ -105,7 +106,8 @@ impl Reader {
     ) -> Result<Vec<T>> {
         let length = self.vector_len()?.min(part.end).saturating_sub(part.start);
         if self.header.symmetry != Symmetry::General {
-            let sum = self.rows_from(received, 0..1, 1)?[0]
+            let sum = self
+                .rows_from(received, 0..1, 1)?
                 .iter()
                 .fold(T::zero(), |sum, entry| sum + entry.2);
             return Ok(vec![sum; length as usize]);

@@ -10,6 +10,7 @@ use super::Entry;
 use super::header::Format;
 use super::reader::{Reader, Received, coordinates, value};
 use super::symmetry::Symmetry;
+use crate::matrix::Bands;
 use crate::memory::push;
 use crate::text::{Refusal, read_records};
 
@@ -24,7 +25,7 @@ impl Reader {
         mut self,
         blocks: &Distribution,
         own: Range<u64>,
-    ) -> Result<Vec<Vec<Entry<T>>>> {
+    ) -> Result<Bands<T>> {
         let ranks = blocks.communicator();
         let bands = (self.header.listed / ranks.size() as u64 / BAND_ENTRIES).clamp(1, MOST_BANDS);
         let is_mirrored = self.header.symmetry != Symmetry::General;

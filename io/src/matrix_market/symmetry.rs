@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use relama_interface::{Result, Scalar};
 
 use super::Entry;
+use crate::matrix::Bands;
 use crate::memory::push;
 use crate::text::Refusal;
 
@@ -48,8 +49,9 @@ impl<T: Scalar> Expansion<T> {
         Self { symmetry, rows, shift, bands, triangles: [false; 2] }
     }
 
-    pub fn into_bands(self) -> Vec<Vec<Entry<T>>> {
-        self.bands.into_iter().map(|band| band.entries).collect()
+    pub fn into_bands(self) -> Bands<T> {
+        let lists = self.bands.into_iter().map(|band| band.entries).collect();
+        Bands { rows: self.rows, shift: self.shift, lists }
     }
 
     #[inline(always)]

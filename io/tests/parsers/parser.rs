@@ -64,11 +64,11 @@ fn entries(path: &Path) -> Result<Vec<f64>> {
     if let Some(Ok(elements)) = &elements {
         assert_eq!(Some(elements.len() as u64), len);
     }
-    let entries = match elements {
+    let entries: Vec<_> = match elements {
         Some(elements) if reader.is_vector() => {
             (0..).zip(elements?).map(|(row, value)| (row, 0, value)).collect()
         }
-        _ => reader.read_entries::<Complex<f64>>(ALONE)?.concat(),
+        _ => reader.read_entries::<Complex<f64>>(ALONE)?.iter().collect(),
     };
     assert!(entries.iter().all(|entry| entry.0 < rows && entry.1 < columns));
     Ok(entries

@@ -46,7 +46,10 @@ fn matrices_and_vectors_read_back() -> Result<()> {
                 ALONE,
             )?;
             assert_eq!(
-                format!("{:?}", open("a.frm")?.read_entries::<Complex<f64>>(ALONE)?.concat()),
+                format!(
+                    "{:?}",
+                    Vec::from_iter(open("a.frm")?.read_entries::<Complex<f64>>(ALONE)?.iter())
+                ),
                 format!("{entries:?}")
             );
         }

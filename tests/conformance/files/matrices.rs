@@ -70,6 +70,34 @@ fn every_format_reads_back_exactly() -> Result<()> {
 }
 
 #[test]
+fn a_large_file_in_random_order_is_sorted_into_its_rows() -> Result<()> {
+    let ((folder, _guard), host, mut rng) = (shared_folder()?, host(), fastrand::Rng::with_seed(1));
+    // There are several bands of rows on each of four ranks, and the last is not full.
+    let (path, shape) = (folder.join("a.mtx"), [10_007, 300]);
+    let entries =
+        Vec::from_iter((0..800_000).map(|_| (rng.u64(..shape[0]), rng.u64(..shape[1]), rng.f64())));
+    if world().rank() == 0 {
+        relama::io::matrix_market::write_matrix(
+            &path,
+            shape[0],
+            shape[1],
+            entries.iter().copied(),
+        )?;
+    }
+    world().barrier()?;
+    let a = SparseMatrix::<f64>::read(&path, world(), &host)?;
+    let mut sums = vec![0.0; (shape[0] * shape[1]) as usize];
+    entries
+        .iter()
+        .for_each(|&(row, column, value)| sums[(row * shape[1] + column) as usize] += value);
+    assert!(
+        a.triplets()?.all(|(row, column, value)| value == sums[(row * shape[1] + column) as usize])
+    );
+    assert_eq!(a.entries(), sums.iter().filter(|&&sum| sum != 0.0).count() as u64);
+    Ok(())
+}
+
+#[test]
 fn a_petsc_file_is_never_read_as_the_wrong_type() -> Result<()> {
     let ((folder, _guard), host) = (shared_folder()?, host());
     let path = folder.join("x.petsc");
