@@ -119,6 +119,8 @@ mod pages {
     struct Devices;
     #[doc = include_str!("../docs/kernels.md")]
     struct Kernels;
+    #[doc = include_str!("../docs/matrices.md")]
+    struct Matrices;
     #[doc = include_str!("../docs/solvers.md")]
     struct Solvers;
     #[doc = include_str!("../docs/files.md")]

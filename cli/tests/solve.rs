@@ -45,6 +45,11 @@ fn a_complex_right_hand_side_makes_a_complex_solve() {
         ("minres", "amg"),
         ("gmres", "ilu"),
         ("bicgstab", "none"),
+        ("auto", "auto"),
+        ("auto", "ic"),
+        ("cholesky", "auto"),
+        ("mixed", "auto"),
+        ("least-squares", "auto"),
     ];
     for (solver, precond) in choices {
         let line = format!(
@@ -70,8 +75,36 @@ fn a_solve_that_fails_exits_with_1_and_keeps_the_old_output() {
         (1, &"limit reached".into(), &3.into())
     );
     assert!(fs::read_to_string(folder.path().join("x.mtx")).unwrap().ends_with("old"));
-    let (status, json, _) = run(folder.path(), "solve skew.mtx", &[]);
+    let (status, json, _) = run(folder.path(), "solve skew.mtx --solver cg", &[]);
     assert!(status == 1 && json["cause"].as_str().unwrap().contains("not symmetric"), "{json}");
+}
+
+#[test]
+fn the_default_says_what_it_tried_and_draws_it() {
+    // Its diagonal is positive, but it is not definite.
+    let rows =
+        (1..=400).map(|i| format!("{i} {i} 0.7\n{i} {next} 1\n{next} {i} 1\n", next = i % 400 + 1));
+    let matrix = format!("400 400 1200\n{}", String::from_iter(rows));
+    let folder = folder_with(&[
+        ("a<&>.mtx", &matrix),
+        ("b.mtx", "400 1 1\n7 1 1\n"),
+        ("hole.mtx", "2 2 1\n1 1 2\n"),
+    ]);
+    let (status, json, _) =
+        run(folder.path(), "solve a<&>.mtx --rhs b.mtx --context host --plot p.svg", &[]);
+    let tried = Vec::from_iter(
+        json["attempts"].as_array().unwrap().iter().map(|attempt| &attempt["solver"]),
+    );
+    assert!(status == 0 && json["solver"] == "lu" && tried == ["cg", "cholesky", "lu"], "{json}");
+    let drawing = fs::read_to_string(folder.path().join("p.svg")).unwrap();
+    assert!(
+        drawing.contains("a&lt;&amp;&gt;.mtx") && drawing.contains("lu: converged"),
+        "{drawing}"
+    );
+    assert_eq!(drawing.matches("<polyline").count(), 2);
+
+    let (status, json, _) = run(folder.path(), "solve hole.mtx", &[]);
+    assert!(status == 1 && json["cause"].as_str().unwrap().contains("singular"), "{json}");
 }
 
 #[test]
@@ -91,7 +124,7 @@ fn bad_input_exits_with_2_and_names_the_cause() {
         ("solve wide.mtx", "square"),
         ("solve word.mtx", "word.mtx, line 4"),
         ("solve nan.mtx", "NaN in row 1"),
-        ("solve hole.mtx", "diagonal entry of row 2;"),
+        ("solve hole.mtx --precond jacobi", "diagonal entry of row 2;"),
         ("solve one.mtx --output ./one.mtx", "replace the input"),
         ("solve --poisson 1 --rhs one.mtx --output one.mtx", "replace the input"),
         ("solve one.mtx --output /dev/stdout", "--json"),
@@ -99,6 +132,10 @@ fn bad_input_exits_with_2_and_names_the_cause() {
         ("solve one.mtx --rhs wide.mtx", "right-hand side of length 1"),
         ("solve one.mtx --rhs nan.mtx", "right-hand side"),
         ("solve one.mtx --output nowhere/x.mtx", "nowhere"),
+        ("solve hole.mtx --solver lu", "singular"),
+        ("solve one.mtx --solver lu --precond amg", "does not take"),
+        ("solve one.mtx --solver newton", "bicgstab"),
+        ("solve one.mtx --plot one.mtx", "replace the input"),
         ("solve one.mtx --tol -1", "--tol"),
         ("solve one.mtx --context cuda:999", "not available"),
         ("solve one.mtx --context tpu", "tpu"),
@@ -128,8 +165,8 @@ fn bad_settings_and_a_launcher_without_mpi_are_refused() {
 fn several_ranks_print_one_report_and_write_the_same_answer() {
     let folder = folder_with(&[("word.mtx", "2 2 2\n1 1 2\n2 2 two\n")]);
     let on_three_ranks = |line| common::run_on_ranks(3, folder.path(), line);
-    let (_, alone, _) = run(folder.path(), "solve --poisson 7 --output alone.mtx", &[]);
-    let (status, json, _) = on_three_ranks("solve --poisson 7 --output shared.mtx");
+    let (_, alone, _) = run(folder.path(), "solve --poisson 7 --solver cg --output alone.mtx", &[]);
+    let (status, json, _) = on_three_ranks("solve --poisson 7 --solver cg --output shared.mtx");
     assert_eq!((status, &json["ranks"], &json["iterations"]), (0, &3.into(), &alone["iterations"]));
     let [alone, shared] =
         ["alone.mtx", "shared.mtx"].map(|name| numbers(&folder.path().join(name)));

@@ -21,8 +21,10 @@ pub(super) struct Fetched<T: Scalar> {
 impl<T: Scalar> Fetched<T> {
     /// `None` on a process alone.
     pub fn new(matrix: &SparseMatrix<T>, wanted: &[u64]) -> Result<Option<Self>> {
-        let (ranks, own) = (matrix.communicator(), HostRows::agreed(matrix)?);
-        let (local, Some((remote, slots))) = (own.local, own.remote) else { return Ok(None) };
+        let (ranks, Some((remote, slots))) = (matrix.communicator(), matrix.halo_block()) else {
+            return Ok(None);
+        };
+        let (local, remote) = (ranks.agree(matrix.local.view())?, ranks.agree(remote.view())?);
         let all = Distribution::from_local_len(local.values.len() + remote.values.len(), ranks)?;
         let first = all.local_indexes().next().unwrap_or_default();
         let ranges = matrix.rows.plan(wanted)?.gather_with(|row| {

@@ -55,7 +55,7 @@ fn check_scalar<T: Scalar>(context: &Context) -> Result<()> {
     let jacobi = Richardson::new().preconditioner(Jacobi::new(&general)?);
     for solver in [jacobi, Kaczmarz::solver(&general)?] {
         let mut x = b.zeros_like()?;
-        let report = solver.max_iterations(40).solve(&general, &b, &mut x)?;
+        let report = solver.max_iterations(100).solve(&general, &b, &mut x)?;
         assert!(
             (report.residual / true_residual(&general, &b, &x)? - 1.0).abs() < 0.02,
             "{report}"

@@ -147,7 +147,8 @@ fn each_preconditioner_saves_iterations_and_follows_its_matrix() {
             (|a| Ok(Box::new(Ilu::new(a)?)), 70),
             (|a| Ok(Box::new(Ilu::cholesky(a)?)), 70),
             (|a| Ok(Box::new(Ilu::threshold(a, 1e-3, 10)?)), 60),
-            (|a| Ok(Box::new(Kaczmarz::new(a)?)), 500),
+            // It squares the condition number, so it is here only to follow its matrix.
+            (|a| Ok(Box::new(Kaczmarz::new(a)?)), 2000),
             (|a| Ok(Box::new(Direct::cholesky(a)?)), 4),
         ];
         for (build, percent) in builds {

@@ -106,7 +106,7 @@ fn check_irregular<T: Scalar>(context: &Context) -> Result<()> {
     let mut places = Vec::new();
     for row in 0..LEN {
         let (len, reach) = (
-            if row % 50_001 == 40 { 300 } else { rng.u64(..9) },
+            if row % 50_001 == 40 { 300 } else { rng.u64(..9) + 4 * u64::from(row % 64 > 0) },
             if row / 3000 % 5 == 0 { LEN } else { 900 },
         );
         places.extend((0..len).map(|_| (row, (row + rng.u64(..reach)) % LEN)));

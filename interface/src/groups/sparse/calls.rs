@@ -67,6 +67,11 @@ pub(super) fn many<T: Scalar>(
         check(a, "x", a.columns(), x.layout()).and(check(a, "y", a.rows(), y.layout()))?;
     }
     a.prefetch(context)?;
+    // With so few bytes a row, there is nothing to share.
+    if a.bytes() < 5 * a.rows() * size_of::<T>() {
+        let finish = |w| Finish::Scaled { alpha: T::one(), beta: T::zero(), w };
+        return xs.iter().zip(ys).try_for_each(|(x, y)| run(context, a, x, (y, false), finish));
+    }
     for (xs, ys) in xs.chunks(VECTORS).zip(ys.chunks_mut(VECTORS)) {
         let arrays = smallvec::SmallVec::<[_; VECTORS]>::from_iter(
             ys.iter_mut().map(|y| y.array_mut().raw()),

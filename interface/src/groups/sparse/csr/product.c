@@ -12,8 +12,16 @@
     const u32 begin = offsets[first_row + own], end = has_row ? offsets[first_row + own + 1] : begin;
     REAL re = 0, im = 0;
 
-    // Only a single long row goes round more than once.
-    for (u32 base = first; base < last; base += TILE_ENTRIES) {
+    // Only a single long row has more than one round, and each thread sums its share directly.
+    u32 base = first;
+    for (; last - base > TILE_ENTRIES; base += TILE_ENTRIES) {
+#pragma unroll
+      for (u32 k = 0; k < TILE_ENTRIES / THREADS; k++) {
+        const u64 entry = base + k * THREADS + THREAD;
+        ADD_TERM(values + PARTS * entry, x + PARTS * (u64)indexes[entry])
+      }
+    }
+    for (; base < last; base += TILE_ENTRIES) {
 #pragma unroll
       for (u32 k = 0; k < TILE_ENTRIES / THREADS; k++) {
         const u32 slot = k * THREADS + THREAD;

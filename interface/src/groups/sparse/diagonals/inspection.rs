@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::SLICE_ROWS;
-use crate::groups::{Csr, CsrView, Format};
-use crate::{Result, Scalar};
+use crate::groups::CsrView;
+use crate::{Context, Scalar};
 
-/// The slices that one thread inspects at a time.
-pub(super) const BLOCK_SLICES: usize = 64;
+/// The slices that one thread takes at a time.
+pub(super) const BLOCK_SLICES: usize = 256;
 /// The most diagonals of a slice.
 const MAX_WIDTH: usize = 256;
 
@@ -16,27 +16,20 @@ const MAX_WIDTH: usize = 256;
 pub(super) struct Found {
     pub offset: i32,
     pub mask: u32,
-    /// Where its values start in the block's.
-    pub start: u32,
-    /// Whether it has one value for all its rows, and not one for each row of the slice.
+    /// The first of its entries in the matrix.
+    pub entry: u32,
+    /// Whether they all have the same value.
     pub is_uniform: bool,
 }
 
 /// What was found in consecutive slices.
-pub(super) struct Block<T> {
+#[derive(Clone, Default)]
+pub(super) struct Block {
     /// The diagonals of each slice, by rising offset, or `None` if it does not compress.
-    pub slices: Vec<Option<Range<usize>>>,
+    pub slices: Vec<Option<Range<u32>>>,
     pub diagonals: Vec<Found>,
-    pub values: Vec<T>,
     /// The matrix's entries in the slices that compress.
     pub entries: usize,
-}
-
-/// A diagonal while its slice is read.
-struct Draft<T> {
-    offset: i32,
-    mask: u32,
-    values: [T; SLICE_ROWS],
 }
 
 /// Whether two numbers have the same bits, so that either may stand for the other.
@@ -45,98 +38,76 @@ pub(super) fn is_same<T: Scalar>(a: &T, b: &T) -> bool {
     bytemuck::bytes_of(a) == bytemuck::bytes_of(b)
 }
 
+fn slice_count<T>(matrix: CsrView<'_, T>) -> usize {
+    (matrix.offsets.len() - 1).div_ceil(SLICE_ROWS)
+}
+
 /// Whether enough of a sample of slices compress for the rest to be worth reading.
-pub(super) fn is_promising<T: Scalar>(matrix: &Csr<T>) -> Result<bool> {
-    let (view, slices, mut drafts) =
-        (matrix.view()?, matrix.rows().div_ceil(SLICE_ROWS), Vec::new());
-    let samples = (0..slices).step_by((slices / 64) | 1);
-    let compresses =
-        |slice: &usize| read_slice(view, slice * SLICE_ROWS, false, &mut drafts).is_some();
-    Ok(4 * samples.clone().filter(compresses).count() >= samples.len())
+pub(super) fn is_promising<T: Scalar>(matrix: CsrView<'_, T>) -> bool {
+    let (samples, mut found) =
+        ((0..slice_count(matrix)).step_by((slice_count(matrix) / 64) | 1), Vec::new());
+    let compresses = |&slice: &usize| read_slice(matrix, slice, false, &mut found).is_some();
+    4 * samples.clone().filter(compresses).count() >= samples.len()
 }
 
 pub(super) fn inspect<T: Scalar>(
-    matrix: &Csr<T>,
+    matrix: CsrView<'_, T>,
     is_forced: bool,
-    may_share: bool,
-) -> Result<Vec<Block<T>>> {
-    let view = matrix.view()?;
-    let new_block =
-        || Block { slices: Vec::new(), diagonals: Vec::new(), values: Vec::new(), entries: 0 };
-    let mut blocks: Vec<_> = std::iter::repeat_with(new_block)
-        .take(matrix.rows().div_ceil(BLOCK_SLICES * SLICE_ROWS))
-        .collect();
-    matrix.offsets().raw().host().for_each_chunk(&mut blocks, 1, |index, block| {
-        let (block, mut drafts) = (&mut block[0], Vec::new());
-        for first in (index * BLOCK_SLICES * SLICE_ROWS..matrix.rows())
-            .step_by(SLICE_ROWS)
-            .take(BLOCK_SLICES)
-        {
-            let entries = read_slice(view, first, is_forced, &mut drafts);
-            let diagonals = entries.map(|entries| block.keep(&drafts, entries, may_share));
-            block.slices.push(diagonals);
+    host: &Context,
+) -> Vec<Block> {
+    let mut blocks = vec![Block::default(); slice_count(matrix).div_ceil(BLOCK_SLICES)];
+    host.for_each_chunk(&mut blocks, 1, |index, block| {
+        let (Block { slices, diagonals, entries }, mut found) = (&mut block[0], Vec::new());
+        for slice in (index * BLOCK_SLICES..slice_count(matrix)).take(BLOCK_SLICES) {
+            slices.push(read_slice(matrix, slice, is_forced, &mut found).map(|own| {
+                *entries += own;
+                diagonals.extend_from_slice(&found);
+                (diagonals.len() - found.len()) as u32..diagonals.len() as u32
+            }));
         }
     });
-    Ok(blocks)
+    blocks
 }
 
-/// Sorts the entries of the slice from row `first` into diagonals, and gives their number. It gives
-/// up past [`MAX_WIDTH`] diagonals and, unless it `is_forced`, where they would take more room.
+/// Sorts the entries of a slice into diagonals, and gives their number. It gives up past
+/// [`MAX_WIDTH`] diagonals and, unless it `is_forced`, where they would take more room.
 #[inline]
 fn read_slice<T: Scalar>(
     CsrView { offsets, indexes, values }: CsrView<'_, T>,
-    first: usize,
+    slice: usize,
     is_forced: bool,
-    drafts: &mut Vec<Draft<T>>,
+    found: &mut Vec<Found>,
 ) -> Option<usize> {
+    let first = slice * SLICE_ROWS;
     let offsets = &offsets[first..offsets.len().min(first + SLICE_ROWS + 1)];
     let entries = (offsets[offsets.len() - 1] - offsets[0]) as usize;
     // A stored diagonal costs a value for every row. An entry of a row costs an index too.
     let budget = (entries + SLICE_ROWS) * (size_of::<T>() + size_of::<u32>())
         / (SLICE_ROWS * size_of::<T>());
     let max_width = if is_forced { MAX_WIDTH } else { budget.min(MAX_WIDTH) };
-    drafts.clear();
+    found.clear();
     for (lane, ends) in offsets.windows(2).enumerate() {
-        let (entries, mut next) = (ends[0] as usize..ends[1] as usize, 0);
-        for (&column, &value) in indexes[entries.clone()].iter().zip(&values[entries]) {
-            let offset = i32::try_from(i64::from(column) - (first + lane) as i64).ok()?;
-            if drafts.get(next).is_none_or(|draft| draft.offset != offset) {
-                next += drafts[next..].iter().take_while(|draft| draft.offset < offset).count();
-                if drafts.get(next).is_none_or(|draft| draft.offset != offset) {
-                    if drafts.len() == max_width {
-                        return None;
-                    }
-                    drafts.insert(next, Draft { offset, mask: 0, values: [T::zero(); SLICE_ROWS] });
+        let (own, mut next) = (ends[0] as usize..ends[1] as usize, 0);
+        for (entry, (&column, value)) in
+            (ends[0]..).zip(indexes[own.clone()].iter().zip(&values[own]))
+        {
+            let offset = i64::from(column) - (first + lane) as i64;
+            let is_here = |found: &[Found], at: usize| {
+                found.get(at).is_some_and(|own| i64::from(own.offset) == offset)
+            };
+            if !is_here(found, next) {
+                next +=
+                    found[next..].iter().take_while(|own| i64::from(own.offset) < offset).count();
+                if !is_here(found, next) {
+                    let offset = i32::try_from(offset).ok().filter(|_| found.len() < max_width)?;
+                    found.insert(next, Found { offset, mask: 0, entry, is_uniform: true });
                 }
             }
-            drafts[next].mask |= 1 << lane;
-            drafts[next].values[lane] = value;
+            let diagonal = &mut found[next];
+            diagonal.mask |= 1 << lane;
+            diagonal.is_uniform &= is_same(value, &values[diagonal.entry as usize]);
             next += 1;
         }
     }
     Some(entries)
-}
-
-impl<T: Scalar> Block<T> {
-    fn keep(&mut self, drafts: &[Draft<T>], entries: usize, may_share: bool) -> Range<usize> {
-        for &Draft { offset, mask, ref values } in drafts {
-            let first = &values[mask.trailing_zeros() as usize];
-            let equal = (0..SLICE_ROWS)
-                .fold(0, |equal, lane| equal | u32::from(is_same(&values[lane], first)) << lane);
-            let is_uniform = may_share && equal & mask == mask;
-            self.diagonals.push(Found {
-                offset,
-                mask,
-                start: self.values.len() as u32,
-                is_uniform,
-            });
-            self.values.extend_from_slice(if is_uniform {
-                std::slice::from_ref(first)
-            } else {
-                values
-            });
-        }
-        self.entries += entries;
-        self.diagonals.len() - drafts.len()..self.diagonals.len()
-    }
 }

@@ -9,6 +9,7 @@
 mod inspection;
 mod packing;
 mod product;
+mod sharing;
 
 use std::ops::Range;
 
@@ -65,16 +66,22 @@ pub(super) fn pack<T: Scalar>(
     is_forced: bool,
     may_share: bool,
 ) -> Result<Option<Packing<T>>> {
-    if !is_forced && !inspection::is_promising(matrix)? {
+    let (view, host) = (matrix.view()?, matrix.pattern.host());
+    if !is_forced && !inspection::is_promising(view) {
         return Ok(None);
     }
-    let found = inspection::inspect(matrix, is_forced, may_share)?;
-    let entries: usize = found.iter().map(|block| block.entries).sum();
-    if !is_forced && 2 * entries <= matrix.values().len() {
-        Ok(None)
-    } else {
-        packing::pack(matrix, &found, may_share)
+    let blocks = &inspection::inspect(view, is_forced, host);
+    if !is_forced
+        && 2 * blocks.iter().map(|block| block.entries).sum::<usize>() <= view.values.len()
+    {
+        return Ok(None);
     }
+    packing::pack(
+        sharing::Inspected { matrix: view, blocks },
+        matrix.pattern.columns,
+        may_share,
+        host,
+    )
 }
 
 impl Diagonals {

@@ -51,12 +51,11 @@ pub(super) fn parts<T: Scalar>(
     let entries = |ranges: &[Range<usize>]| -> usize {
         ranges.iter().map(|rows| (view.offsets[rows.end] - view.offsets[rows.start]) as usize).sum()
     };
-    let (even, uneven): (Vec<_>, Vec<_>) = rest
-        .iter()
-        .cloned()
-        .partition(|rows| ragged::suits(&view.offsets[rows.start..=rows.end], context));
+    let (even, uneven): (Vec<_>, Vec<_>) =
+        rest.iter().cloned().partition(|rows| ragged::suits(&view.offsets[rows.start..=rows.end]));
     if (context.is_host() || even.len() * SLICE_ROWS >= DEVICE_ROWS)
-        && entries(&even) > entries(&uneven)
+        // Compressed rows are slow in many short runs.
+        && entries(&even) > 8 * entries(&uneven)
         && let Some((shape, values)) = ragged::pack(view, &even, context)?
     {
         parts.push((Shape::Ragged(Box::new(shape)), Arc::new(values)));

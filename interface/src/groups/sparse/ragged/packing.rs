@@ -8,11 +8,11 @@ use crate::groups::sparse::product::TILE_ROWS;
 use crate::{Context, LatticeArray, Result, Scalar};
 
 /// Whether some consecutive rows, by their offsets, are better here than in compressed rows.
-pub(in crate::groups::sparse) fn suits(offsets: &[u32], context: &Context) -> bool {
+pub(in crate::groups::sparse) fn suits(offsets: &[u32]) -> bool {
     let longest = offsets.windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0);
     let mean = (offsets[offsets.len() - 1] - offsets[0]) / (offsets.len() - 1) as u32;
-    // On a device, a whole warp waits for its longest row.
-    longest <= u8::MAX.into() && (context.is_host() || longest <= 3 * mean + 8)
+    // A slice is padded to its longest row.
+    longest <= u8::MAX.into() && longest <= 3 * mean + 8
 }
 
 /// The rows of a tile by falling length.

@@ -6,7 +6,7 @@ use std::ptr::with_exposed_provenance as pointer;
 use super::{HEIGHTS, Lane, Ragged, Slice};
 use crate::groups::sparse::addresses;
 use crate::groups::sparse::product::{Product, Source, TILE_ROWS};
-use crate::{LatticeArray, Result, Scalar};
+use crate::{Isa, LatticeArray, Result, Scalar};
 
 const LOW: Source = Source {
     name: "ragged_8_product",
@@ -19,6 +19,8 @@ const HIGH: Source =
 
 /// The rows whose sums the host keeps in registers.
 const GROUP: usize = 4;
+/// How many bytes ahead it asks for values, since it reads a slice in several passes.
+const AHEAD: usize = 4096;
 
 impl Ragged {
     /// # Safety
@@ -107,6 +109,7 @@ unsafe fn multiply_slice<T: Scalar, G: Copy + Into<u32>>(
                 std::array::from_fn(|lane| *words.add(first + lane) as usize);
             let (mut own, shortest) = ([T::zero(); GROUP], usize::from(lanes[GROUP - 1].len));
             for k in 0..shortest {
+                Isa::prefetch(values.add(k * height + first).wrapping_byte_add(AHEAD));
                 (0..GROUP).for_each(|lane| {
                     step(k * height + first + lane, &mut own[lane], &mut columns[lane])
                 });
