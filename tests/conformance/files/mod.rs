@@ -2,10 +2,12 @@
 
 mod corpus;
 mod fields;
+mod gauge;
 mod matrices;
 
 use std::path::Path;
 
+use relama::io::lime;
 use relama::prelude::*;
 use relama::{Isa, Result};
 
@@ -26,4 +28,16 @@ fn put(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
 
 fn get(path: &Path) -> Vec<u8> {
     std::fs::read(path).unwrap()
+}
+
+fn noise([x, y, z, t]: [usize; 4], index: usize) -> f64 {
+    ((x + 10 * y + 100 * z + 1000 * t) as f64 + 0.37 * index as f64).sin()
+}
+
+fn numbers<S: Tensor<Primitive = f64>>(tensors: &[S]) -> &[f64] {
+    bytemuck::cast_slice(tensors)
+}
+
+fn put_lime(path: &Path, records: &[(&str, &[u8])]) -> Result<()> {
+    lime::Writer::create(path, world())?.message(records)?.finish()
 }
