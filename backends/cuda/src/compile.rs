@@ -9,7 +9,7 @@ use relama_interface::{Error, Result};
 const CUDA_C: Dialect = Dialect {
     preamble: "",
     long: "long long",
-    kernel: "extern \"C\" __global__ void __launch_bounds__(threads)",
+    kernel: "extern \"C\" __global__ void __launch_bounds__(threads RESIDENT)",
     function: "static __device__ __forceinline__",
     global: "",
     local: "",
@@ -20,6 +20,7 @@ const CUDA_C: Dialect = Dialect {
     barrier: "__syncthreads()",
     fence: "__threadfence()",
     increment: "atomicAdd(pointer, 1U)",
+    load_once: "__ldcs(pointer)",
     f32_from_bits: "__uint_as_float(bits)",
     f64_from_bits: "__longlong_as_double((long long)(bits))",
 };

@@ -34,6 +34,7 @@ const OPENCL_C: Dialect = Dialect {
     barrier: "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)",
     fence: "DEVICE_FENCE",
     increment: "atomic_inc(pointer)",
+    load_once: "(*(pointer))",
     f32_from_bits: "as_float(bits)",
     f64_from_bits: "as_double(bits)",
 };

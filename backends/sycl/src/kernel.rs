@@ -28,6 +28,7 @@ const SYCL: Dialect = Dialect {
     fence: "sycl::atomic_fence(sycl::memory_order::acq_rel, sycl::memory_scope::device)",
     increment: "sycl::atomic_ref<u32, sycl::memory_order::relaxed, sycl::memory_scope::device, \
                 sycl::access::address_space::global_space>(*(pointer)).fetch_add(1U)",
+    load_once: "(*(pointer))",
     f32_from_bits: "sycl::bit_cast<f32>((u32)(bits))",
     f64_from_bits: "sycl::bit_cast<f64>((u64)(bits))",
 };

@@ -81,6 +81,12 @@ impl Operations for Tracer {
     type Register<P: Primitive> = NodeId;
     const LANES: usize = 1;
 
+    /// Speed does not matter here, so kernels share the code of each operation.
+    #[inline(never)]
+    fn enter<T>(code: impl FnOnce() -> T) -> T {
+        code()
+    }
+
     #[inline(never)]
     fn constant<P: Primitive>(value: P) -> NodeId {
         let bits = match *bytemuck::bytes_of(&value) {

@@ -12,8 +12,9 @@ pub trait Registers: Copy + 'static {
     type F64: Register<f64>;
     type Integers<I: Integer>: Register<I>;
 
-    /// See [`Operations::enter`](super::Operations::enter).
-    #[inline(always)]
+    /// See [`Operations::enter`](super::Operations::enter). The compiler simplifies an operation
+    /// once before it inlines this, and would do so at each use if it had to inline it.
+    #[inline]
     fn enter<T>(code: impl FnOnce() -> T) -> T {
         code()
     }

@@ -44,13 +44,22 @@ impl Program {
         let printer = Printer::new(graph, variant);
         let outputs: Vec<_> =
             printer.reduced().map(|component| printer.output(component)).collect();
-        Self::new(
+        let program = Self::new(
             graph.name,
             shape(graph).0 as u32,
             &printer.parameters(),
             &outputs,
             &printer.body(),
-        )
+        );
+        // Left to itself, the compiler gives a heavy stencil too few registers for its loads to
+        // overlap.
+        let resident = match graph.summary.cost {
+            _ if !printer.reads_neighbours() => None,
+            ..1500 => None,
+            1500..2500 => Some(3),
+            2500.. => Some(2),
+        };
+        Self { resident, ..program }
     }
 }
 
@@ -104,6 +113,16 @@ impl<'a> Printer<'a> {
         }
         parameters.extend(self.variant.has_halos.then(|| "const u64 pass, const u64 spare".into()));
         parameters
+    }
+
+    fn reads_neighbours(&self) -> bool {
+        self.graph.summary.points.iter().any(|&points| points > 0)
+    }
+
+    /// Whether an argument should stay out of the caches, which the neighbours need.
+    fn is_read_once(&self, argument: usize) -> bool {
+        let signature = self.graph.arguments[argument];
+        signature.role == Role::In && signature.components >= 16 && self.reads_neighbours()
     }
 
     fn stores_terms(&self, argument: usize) -> bool {
@@ -295,6 +314,9 @@ impl<'a> Printer<'a> {
                 Role::Param => format!("a{}_{}", component.argument, component.index),
                 _ => scalar(component),
             },
+            Operation::Load(component) if self.is_read_once(component.argument) => {
+                format!("LOAD_ONCE(&{})", self.element(component, None, u))
+            }
             Operation::Load(component) => self.element(component, None, u),
             Operation::Neighbour { component, point } => self.element(component, Some(point), u),
             Operation::LookUp(Component { argument, index }, at) => {

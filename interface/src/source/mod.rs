@@ -15,7 +15,8 @@ pub struct Dialect {
     pub preamble: &'static str,
     /// The signed 64-bit integer type.
     pub long: &'static str,
-    /// What precedes the name of a kernel whose blocks have `threads` threads.
+    /// What precedes the name of a kernel whose blocks have `threads` threads. `RESIDENT` is empty,
+    /// or a comma and the number of blocks that should share a core's registers.
     pub kernel: &'static str,
     /// What precedes the return type of a helper function.
     pub function: &'static str,
@@ -37,6 +38,8 @@ pub struct Dialect {
     pub fence: &'static str,
     /// Atomically adds 1 to the `u32` at `pointer`, and gives its old value.
     pub increment: &'static str,
+    /// The value at `pointer`, which is not worth keeping in a cache.
+    pub load_once: &'static str,
     /// The `f32` whose representation is the `u32` called `bits`.
     pub f32_from_bits: &'static str,
     /// The `f64` whose representation is the `u64` called `bits`.
@@ -50,6 +53,8 @@ pub struct Program {
     text: String,
     threads: u32,
     reductions: usize,
+    /// The blocks that should share a core's registers, unless the compiler is to choose.
+    resident: Option<u32>,
 }
 
 impl Program {
@@ -71,7 +76,7 @@ impl Program {
             reduction::prologue(outputs),
             reduction::epilogue(outputs),
         );
-        Self { name, text, threads, reductions: outputs.len() }
+        Self { name, text, threads, reductions: outputs.len(), resident: None }
     }
 
     /// The kernel's name in the source.
@@ -92,7 +97,9 @@ impl Program {
              #define f32 float\n#define f64 double\n#define i16 short\n#define i32 int\n\
              #define u32 unsigned int\n#define i64 {long}\n#define u64 unsigned {long}\n"
         );
+        let resident = self.resident.map(|blocks| format!(", {blocks}")).unwrap_or_default();
         for (word, meaning) in [
+            ("RESIDENT", &*resident),
             ("KERNEL(threads)", dialect.kernel),
             ("FUNCTION", dialect.function),
             ("GLOBAL", dialect.global),
@@ -104,6 +111,7 @@ impl Program {
             ("BARRIER", dialect.barrier),
             ("FENCE", dialect.fence),
             ("INCREMENT(pointer)", dialect.increment),
+            ("LOAD_ONCE(pointer)", dialect.load_once),
             ("f32_from_bits(bits)", dialect.f32_from_bits),
             ("f64_from_bits(bits)", dialect.f64_from_bits),
         ] {
