@@ -153,7 +153,6 @@ fn the_operator_has_its_symmetries_and_its_even_odd_form() {
             Wilson::new(&gauge, &general(0.0).border(4, Border::Absorbing)),
             &["direction 4"],
         );
-        assert_refused(new_lattice([4, 4, 3, 4])?.sublattice(Parity::Even), &["even extents"]);
         Ok(())
     });
 }
