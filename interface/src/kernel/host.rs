@@ -77,7 +77,6 @@ pub(super) fn run(
     let isa = backend.isa();
     // Outputs that cannot stay in the caches are not worth reading into them first.
     let streams = len.saturating_mul(graph.summary.bytes) > (4 << 20) * backend.threads().max(12);
-    let prefetches = len.saturating_mul(graph.summary.bytes) > (8 << 20) * backend.threads();
 
     let mut slots = SmallVec::<[Slot; 12]>::new();
     let (mut results, mut scratch, mut awaited) = (0, 0, SmallVec::<[_; 12]>::new());
@@ -92,11 +91,6 @@ pub(super) fn run(
             Data::Value(offset) => bindings.values[offset..].as_ptr().expose_provenance(),
             Data::Result(_) => 0,
         });
-        if prefetches {
-            // A step reads two groups of a neighbour.
-            let groups = if entry.signature.role == Role::Around { 2 } else { 1 };
-            slot.ahead = groups * entry.signature.components * ROW_BYTES;
-        }
         match (entry.signature.role, &entry.data) {
             (Role::Out, _) => {
                 slot.detail = usize::from(streams && slot.address.is_multiple_of(ROW_BYTES))

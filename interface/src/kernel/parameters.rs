@@ -32,6 +32,8 @@ pub enum Phase<'a> {
 pub trait Bind: Sized + 'static {
     /// Whether it has an array of 8-byte primitives.
     const WIDE: bool = false;
+    /// Whether it has neighbours.
+    const AROUND: bool = false;
 
     /// # Safety
     /// On the host, the binder's next slots are for arguments with these parameters' signatures.
@@ -90,6 +92,7 @@ impl<S: Tensor> Around<S> {
 
 impl<S: Tensor> Bind for Around<S> {
     const WIDE: bool = size_of::<S::Primitive>() == 8;
+    const AROUND: bool = true;
 
     #[inline(always)]
     unsafe fn bind<L: Lanes>(binder: &mut Binder<'_>) -> Self {

@@ -6,6 +6,7 @@ use crate::{Lanes, Result};
 
 impl<P: Bind, const N: usize> Bind for [P; N] {
     const WIDE: bool = P::WIDE;
+    const AROUND: bool = P::AROUND;
 
     #[inline(always)]
     unsafe fn bind<L: Lanes>(binder: &mut Binder<'_>) -> Self {
@@ -34,6 +35,7 @@ impl<P, A: Argument<P>, const N: usize> Argument<[P; N]> for [A; N] {
 
 impl<P: Bind> Bind for Option<P> {
     const WIDE: bool = P::WIDE;
+    const AROUND: bool = P::AROUND;
 
     #[inline(always)]
     unsafe fn bind<L: Lanes>(binder: &mut Binder<'_>) -> Self {

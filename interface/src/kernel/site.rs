@@ -14,6 +14,8 @@ pub struct Site<L> {
     first: usize,
     /// The lanes that are not padding; all bits are set if none is.
     active: Bits,
+    /// Whether the kernel reads neighbours. The processor prefetches for any other by itself.
+    prefetches: bool,
     lanes: PhantomData<(L, *const ())>,
 }
 
@@ -31,8 +33,7 @@ impl<S: Tensor, P: Packing, const WRITE: bool> Readable for Sites<S, P, true, WR
 
     #[inline(always)]
     fn read<L: Lanes>(&self, site: &Site<L>) -> Value<S, L> {
-        // SAFETY: a site and its parameters exist only inside the launch that made them both.
-        unsafe { L::load(Place::whole::<S>(self.slot, site.first, P::INTERLEAVED)) }
+        site.load(Place::whole::<S>(self.slot, site.first, P::INTERLEAVED))
     }
 }
 
@@ -41,18 +42,31 @@ impl<S: Tensor, const RESIDENT: bool> Readable for Broadcast<S, RESIDENT> {
 
     #[inline(always)]
     fn read<L: Lanes>(&self, _: &Site<L>) -> Value<S, L> {
-        L::uniform(self.slot, &self.value)
+        Value::<S, L>::enter(
+            #[inline(always)]
+            || L::uniform(self.slot, &self.value),
+        )
     }
 }
 
 impl<L: Lanes> Site<L> {
+    /// The place is all or a part of a site of a parameter.
+    #[inline(always)]
+    fn load<S: Tensor>(&self, place: Place) -> Value<S, L> {
+        if self.prefetches {
+            L::prefetch::<S>(1, || place);
+        }
+        Value::<S, L>::enter(
+            #[inline(always)]
+            // SAFETY: a site and its parameters exist only inside the launch that made them both.
+            || unsafe { L::load(place) },
+        )
+    }
+
     /// The value of a parameter here. After [`set`](Self::set), it is the value that was set.
     #[inline(always)]
     pub fn get<R: Readable>(&self, parameter: &R) -> Value<R::Tensor, L> {
-        Value::<R::Tensor, L>::enter(
-            #[inline(always)]
-            || parameter.read(self),
-        )
+        parameter.read(self)
     }
 
     /// One entry of a vector, such as one of a site's links, without loading the others.
@@ -67,22 +81,14 @@ impl<L: Lanes> Site<L> {
     ) -> Value<E, L> {
         assert!(index < N, "the vector has no such entry");
         let whole = Place::whole::<SiteVector<E, N>>(array.slot, self.first, false);
-        Value::<E, L>::enter(
-            #[inline(always)]
-            // SAFETY: as in `read`, and the entry is a part of the site.
-            || unsafe { L::load(Place { first: index * E::COMPONENTS, ..whole }) },
-        )
+        self.load(Place { first: index * E::COMPONENTS, ..whole })
     }
 
     /// The value at the stencil's point number `point`. A launch whose stencil has no such point
     /// is refused.
     #[inline(always)]
     pub fn neighbour<S: Tensor>(&self, array: &Around<S>, point: usize) -> Value<S, L> {
-        Value::<S, L>::enter(
-            #[inline(always)]
-            // SAFETY: as in `read`.
-            || unsafe { L::neighbour(&array.neighbours, point, 0, S::COMPONENTS) },
-        )
+        self.neighbour_part(array, point, 0)
     }
 
     /// One entry of a vector at a point of the stencil, without loading the others.
@@ -97,11 +103,29 @@ impl<L: Lanes> Site<L> {
         index: usize,
     ) -> Value<E, L> {
         assert!(index < N, "the vector has no such entry");
-        let (first, components) = (index * E::COMPONENTS, N * E::COMPONENTS);
+        self.neighbour_part(array, point, index * E::COMPONENTS)
+    }
+
+    /// The part `E` that starts at the component `first` of a neighbour, and ends inside it.
+    #[inline(always)]
+    fn neighbour_part<E: Tensor, S: Tensor>(
+        &self,
+        array: &Around<S>,
+        point: usize,
+        first: usize,
+    ) -> Value<E, L> {
+        let neighbours = &array.neighbours;
+        // A step may read two groups, so the first that is new is two ahead.
+        L::prefetch::<E>(
+            2,
+            #[inline(always)]
+            // SAFETY: as in `load`.
+            || unsafe { neighbours.places(point, first, S::COMPONENTS).1[0] },
+        );
         Value::<E, L>::enter(
             #[inline(always)]
-            // SAFETY: as in `get_entry`.
-            || unsafe { L::neighbour(&array.neighbours, point, first, components) },
+            // SAFETY: as in `load`.
+            || unsafe { L::neighbour(neighbours, point, first, S::COMPONENTS) },
         )
     }
 
@@ -109,7 +133,7 @@ impl<L: Lanes> Site<L> {
     /// element, and an empty table gives zero.
     #[inline(always)]
     pub fn look_up<T: Element>(&self, table: &Table<T>, index: Value<u64, L>) -> Value<T, L> {
-        // SAFETY: as in `read`.
+        // SAFETY: as in `load`.
         unsafe { L::look_up(table.slot, index.part(0)) }
     }
 
@@ -124,7 +148,7 @@ impl<L: Lanes> Site<L> {
         let slot = if READ { super::Slot::at(array.slot.address) } else { array.slot };
         Value::<S, L>::enter(
             #[inline(always)]
-            // SAFETY: as in `read`.
+            // SAFETY: as in `load`.
             || unsafe { L::store(Place::whole::<S>(slot, self.first, P::INTERLEAVED), &value) },
         );
     }
@@ -144,7 +168,7 @@ impl<L: Lanes> Site<L> {
         let whole = Place::whole::<SiteVector<E, N>>(array.slot, self.first, false);
         Value::<E, L>::enter(
             #[inline(always)]
-            // SAFETY: as in `get_entry`.
+            // SAFETY: as in `load`, and the entry is a part of the site.
             || unsafe { L::store(Place { first: index * E::COMPONENTS, ..whole }, &value) },
         );
     }
@@ -155,7 +179,7 @@ impl<L: Lanes> Site<L> {
     pub fn reduce<S: Tensor, O: Combine<S>>(&self, total: &Total<S, O>, value: Value<S, L>) {
         Value::<S, L>::enter(
             #[inline(always)]
-            // SAFETY: as in `read`.
+            // SAFETY: as in `load`.
             || unsafe { L::reduce(O::REDUCTION, &total.accumulator, self.active, &value) },
         );
     }
@@ -190,7 +214,12 @@ pub(super) unsafe fn drive<T: 'static, K: Kernel<T>, L: Lanes>(
             if pass != if reads_halo.get() { Pass::Interior } else { Pass::Boundary } {
                 parameters.enter_phase::<L>(Phase::Step(first));
                 kernel.site(
-                    &Site::<L> { first, active: active(first), lanes: PhantomData },
+                    &Site::<L> {
+                        first,
+                        active: active(first),
+                        prefetches: K::Parameters::AROUND,
+                        lanes: PhantomData,
+                    },
                     &parameters,
                 );
                 parameters.enter_phase::<L>(Phase::StepDone(first));

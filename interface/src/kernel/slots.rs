@@ -1,6 +1,7 @@
 //! What a kernel's parameters hold while it runs or is traced.
 
 use std::cell::{Cell, UnsafeCell};
+use std::hint::select_unpredictable;
 use std::mem::MaybeUninit;
 use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
 
@@ -53,8 +54,6 @@ pub struct Slot {
     pub detail: usize,
     /// For neighbours, the address that site 0 would have if the halo followed the array's sites.
     pub halo: usize,
-    /// How many bytes ahead of its loads to prefetch, or 0.
-    pub ahead: usize,
     /// Its part of the running chunk's own memory: first an offset, and once bound an address.
     pub local: usize,
 }
@@ -62,7 +61,7 @@ pub struct Slot {
 impl Slot {
     #[inline(always)]
     pub const fn at(address: usize) -> Self {
-        Self { address, detail: 0, halo: 0, ahead: 0, local: 0 }
+        Self { address, detail: 0, halo: 0, local: 0 }
     }
 
     #[inline(always)]
@@ -199,12 +198,17 @@ impl Neighbours {
         self.sources.set(sources);
     }
 
-    /// One point's source, and the step's first site.
+    /// One point's source, and the places in its two steps of the part that starts at `first`.
     ///
     /// # Safety
     /// [`Self::move_to`] has been called.
     #[inline(always)]
-    pub unsafe fn source(&self, point: usize) -> (&Source, usize) {
+    pub unsafe fn places(
+        &self,
+        point: usize,
+        first: usize,
+        components: usize,
+    ) -> (&Source, [Place; 2]) {
         // SAFETY: the sources are a part of the table, which has at least one point. The launch
         // has refused a kernel that traces a point past the last; one that asks for it only now
         // gets the last.
@@ -212,6 +216,13 @@ impl Neighbours {
             let sources = &*self.sources.get();
             sources.get_unchecked(point.min(sources.len() - 1))
         };
-        (source, self.site.get())
+        let own = select_unpredictable(source.gathered, self.slot.local, self.slot.address);
+        let origin = select_unpredictable(source.gathered, 0, self.site.get());
+        let place = |k: usize| {
+            let address = select_unpredictable(source.in_halo[k], self.slot.halo, own);
+            let site = origin.wrapping_add_signed(source.steps[k] as isize);
+            Place { slot: Slot::at(address), site, first, components, interleaved: false }
+        };
+        (source, [place(0), place(1)])
     }
 }

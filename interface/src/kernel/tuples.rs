@@ -21,6 +21,7 @@ impl Argument<()> for () {
 
 impl<A: Bind, B: Bind> Bind for (A, B) {
     const WIDE: bool = A::WIDE || B::WIDE;
+    const AROUND: bool = A::AROUND || B::AROUND;
 
     #[inline(always)]
     unsafe fn bind<L: Lanes>(b: &mut Binder<'_>) -> Self {
@@ -55,6 +56,7 @@ where
 
 impl<A: Bind, B: Bind, C: Bind> Bind for (A, B, C) {
     const WIDE: bool = A::WIDE || B::WIDE || C::WIDE;
+    const AROUND: bool = A::AROUND || B::AROUND || C::AROUND;
 
     #[inline(always)]
     unsafe fn bind<L: Lanes>(b: &mut Binder<'_>) -> Self {
@@ -92,6 +94,7 @@ where
 
 impl<A: Bind, B: Bind, C: Bind, D: Bind> Bind for (A, B, C, D) {
     const WIDE: bool = A::WIDE || B::WIDE || C::WIDE || D::WIDE;
+    const AROUND: bool = A::AROUND || B::AROUND || C::AROUND || D::AROUND;
 
     #[inline(always)]
     unsafe fn bind<L: Lanes>(b: &mut Binder<'_>) -> Self {
@@ -132,6 +135,7 @@ where
 
 impl<A: Bind, B: Bind, C: Bind, D: Bind, E: Bind> Bind for (A, B, C, D, E) {
     const WIDE: bool = A::WIDE || B::WIDE || C::WIDE || D::WIDE || E::WIDE;
+    const AROUND: bool = A::AROUND || B::AROUND || C::AROUND || D::AROUND || E::AROUND;
 
     #[inline(always)]
     unsafe fn bind<L: Lanes>(b: &mut Binder<'_>) -> Self {
@@ -177,6 +181,7 @@ where
 
 impl<A: Bind, B: Bind, C: Bind, D: Bind, E: Bind, F: Bind> Bind for (A, B, C, D, E, F) {
     const WIDE: bool = A::WIDE || B::WIDE || C::WIDE || D::WIDE || E::WIDE || F::WIDE;
+    const AROUND: bool = A::AROUND || B::AROUND || C::AROUND || D::AROUND || E::AROUND || F::AROUND;
 
     #[inline(always)]
     unsafe fn bind<L: Lanes>(b: &mut Binder<'_>) -> Self {
@@ -233,6 +238,8 @@ where
 
 impl<A: Bind, B: Bind, C: Bind, D: Bind, E: Bind, F: Bind, G: Bind> Bind for (A, B, C, D, E, F, G) {
     const WIDE: bool = A::WIDE || B::WIDE || C::WIDE || D::WIDE || E::WIDE || F::WIDE || G::WIDE;
+    const AROUND: bool =
+        A::AROUND || B::AROUND || C::AROUND || D::AROUND || E::AROUND || F::AROUND || G::AROUND;
 
     #[inline(always)]
     unsafe fn bind<L: Lanes>(b: &mut Binder<'_>) -> Self {
@@ -296,6 +303,14 @@ impl<A: Bind, B: Bind, C: Bind, D: Bind, E: Bind, F: Bind, G: Bind, H: Bind> Bin
 {
     const WIDE: bool =
         A::WIDE || B::WIDE || C::WIDE || D::WIDE || E::WIDE || F::WIDE || G::WIDE || H::WIDE;
+    const AROUND: bool = A::AROUND
+        || B::AROUND
+        || C::AROUND
+        || D::AROUND
+        || E::AROUND
+        || F::AROUND
+        || G::AROUND
+        || H::AROUND;
 
     #[inline(always)]
     unsafe fn bind<L: Lanes>(b: &mut Binder<'_>) -> Self {

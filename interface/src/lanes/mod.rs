@@ -93,6 +93,14 @@ pub trait Operations: Copy + 'static {
     /// The next argument of the launch.
     fn bind(signature: Signature, binder: &mut Binder<'_>) -> Slot;
 
+    /// Asks for the `S` that lies some groups past a place.
+    ///
+    /// A step of a heavy kernel is longer than the processor looks ahead, so without this memory
+    /// idles while the step computes. It stays outside [`Self::enter`], which would grow too large
+    /// to be inlined, and is not left out for small launches, since a branch costs far more.
+    #[inline(always)]
+    fn prefetch<S: Tensor>(_groups: usize, _place: impl FnOnce() -> Place) {}
+
     /// The value of a uniform argument, which [`Self::uniform`] spreads over the lanes.
     ///
     /// # Safety

@@ -1,11 +1,10 @@
 //! The kernel language on host registers.
 
-use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
 use super::register::Permutation;
 use super::{Bits, Isa, MAX_LANES, Operations, Register, Registers, functions};
-use crate::array::{position, row_sites};
+use crate::array::{ROW_BYTES, position, row_sites};
 use crate::kernel::{Accumulator, Binder, Neighbours, Place, Signature, Slot};
 use crate::number::{Arithmetic, Comparison, Function, Function2, IntegerOp, Reduction};
 use crate::{Integer, Primitive, Real, Tensor, Value};
@@ -49,19 +48,6 @@ impl Place {
         std::ptr::with_exposed_provenance_mut(
             self.slot.address.wrapping_add(offset * size_of::<P>()),
         )
-    }
-
-    /// Asks for the rows of `S` that a later step will read, if the launch is out of the caches.
-    ///
-    /// A step of a heavy kernel is longer than the processor looks ahead, and jumps about in a group
-    /// too much for its own prefetcher. So without this, memory idles while the step computes.
-    #[inline(always)]
-    fn prefetch<S: Tensor, X: Register<S::Primitive>>(self, ahead: usize) {
-        if const { S::COMPONENTS >= 6 } && ahead != 0 {
-            for c in 0..S::COMPONENTS {
-                Isa::prefetch(self.register::<S::Primitive, X>(c).wrapping_byte_add(ahead));
-            }
-        }
     }
 
     /// # Safety
@@ -196,8 +182,18 @@ impl<R: Registers> Operations for Simd<R> {
     }
 
     #[inline(always)]
+    fn prefetch<S: Tensor>(groups: usize, place: impl FnOnce() -> Place) {
+        if const { S::COMPONENTS >= 6 } {
+            let place = place();
+            let first = place.register::<S::Primitive, Self::Register<S::Primitive>>(0);
+            for c in 0..S::COMPONENTS {
+                Isa::prefetch(first.wrapping_byte_add((groups * place.components + c) * ROW_BYTES));
+            }
+        }
+    }
+
+    #[inline(always)]
     unsafe fn load<S: Tensor>(place: Place) -> Value<S, Self> {
-        place.prefetch::<S, Self::Register<S::Primitive>>(place.slot.ahead);
         // SAFETY: the launch has checked the array's shape against the place.
         let mut value = Value::from_parts(|c| unsafe { place.read::<S::Primitive, _>(c) });
         if place.interleaved {
@@ -262,17 +258,7 @@ impl<R: Registers> Operations for Simd<R> {
         components: usize,
     ) -> Value<S, Self> {
         // SAFETY: the driver has called `find_neighbours` for this step.
-        let (source, site) = unsafe { neighbours.source(point) };
-        let slot = neighbours.slot;
-        let own = select_unpredictable(source.gathered, slot.local, slot.address);
-        let origin = select_unpredictable(source.gathered, 0, site);
-        let place = |k: usize| {
-            let address = select_unpredictable(source.in_halo[k], slot.halo, own);
-            let site = origin.wrapping_add_signed(source.steps[k] as isize);
-            Place { slot: Slot::at(address), site, first, components, interleaved: false }
-        };
-        let (first, second) = (place(0), place(1));
-        first.prefetch::<S, Self::Register<S::Primitive>>(slot.ahead);
+        let (source, [first, second]) = unsafe { neighbours.places(point, first, components) };
         Value::from_parts(
             #[inline(always)]
             |c| {
