@@ -103,7 +103,7 @@ impl<Own: Tensor, OwnGeometry: Geometry> Method for MixedCg<'_, Own, OwnGeometry
             fall = (drift / norm / DRIFT).max((STRETCH * rate).exp()).clamp(FALLS[0], FALLS[1]);
             // At the rate so far, most of the way to the next update.
             let expected = fall.max(watch.goal() / new_norm).ln() / rate;
-            resumption.first_batch = ((0.8 * expected) as usize).min(watch.remaining());
+            resumption.first_batch = ((0.8 * expected) as usize).min(watch.batch());
             (norm, scale) = (new_norm, goal);
         }
 
