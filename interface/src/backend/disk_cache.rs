@@ -1,5 +1,6 @@
 //! Compiled kernels, kept on disk between runs.
 
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -44,6 +45,12 @@ impl DiskCache {
         if let Some(binary) = load(&path) {
             return Ok(binary);
         }
+        // Ranks need a kernel at the same moment. One compiles it, since the others would only take
+        // its cores, and PoCL can fail when two processes build one program.
+        let _turn = lock(folder, &path);
+        if let Some(binary) = load(&path) {
+            return Ok(binary);
+        }
         let binary = compile()?;
         if let Err(error) = store(folder, &path, &binary) {
             tracing::debug!("cannot keep a compiled kernel in {}: {error}", folder.display());
@@ -57,6 +64,13 @@ fn load(path: &Path) -> Option<Vec<u8>> {
     let mut binary = std::fs::read(path).ok()?;
     let checksum = binary.split_off(binary.len().checked_sub(Sha256::output_size())?);
     (Sha256::digest(&binary)[..] == checksum).then_some(binary)
+}
+
+/// Waits for whoever is compiling an entry. Until it is stored the entry is empty, and so not valid.
+fn lock(folder: &Path, path: &Path) -> std::io::Result<File> {
+    std::fs::create_dir_all(folder)?;
+    let file = File::options().append(true).create(true).open(path)?;
+    file.lock().map(|()| file)
 }
 
 fn store(folder: &Path, path: &Path, binary: &[u8]) -> std::io::Result<()> {
@@ -96,6 +110,19 @@ mod tests {
             assert_eq!(get(&cache, &["ab", "c"]), (b"ab+c".to_vec(), true));
         }
         assert_eq!(get(&cache, &["a", "bc"]), (b"a+bc".to_vec(), true));
+    }
+
+    #[test]
+    fn of_several_that_need_an_entry_at_once_one_compiles() {
+        let (folder, start) = (tempfile::tempdir().unwrap(), std::sync::Barrier::new(8));
+        let compiles = || {
+            start.wait();
+            get(&DiskCache::in_folder(folder.path()), &["a"]).1
+        };
+        let compiled = std::thread::scope(|scope| {
+            [(); 8].map(|()| scope.spawn(compiles)).map(|thread| thread.join().unwrap())
+        });
+        assert_eq!(compiled.iter().filter(|&&compiled| compiled).count(), 1);
     }
 
     #[test]
