@@ -93,8 +93,9 @@ impl WilsonOptions {
     /// Checks the options, and gives the lattice their borders.
     pub(super) fn check(&self, lattice: &Lattice<4>) -> Result<Lattice<4>> {
         if !(self.diagonal().is_finite() && self.clover.iter().all(|c| c.is_finite())) {
+            let Self { mass, twisted_mass, anisotropy, clover, .. } = self;
             return Err(Error::invalid(format_args!(
-                "the coefficients must be finite in {self:?}"
+                "the mass {mass}, twisted mass {twisted_mass}, anisotropy {anisotropy} and clover coefficients {clover:?} must be finite"
             )));
         }
         lattice.step(self.unknown_direction.unwrap_or_default(), 0)?;
