@@ -48,7 +48,7 @@ pub mod timers;
 pub use contexts::{Contexts, Device, devices};
 pub use dense::{DenseMatrix, DenseView, Lu};
 pub use distributed::{
-    Distributed, Field, FieldSites, FieldSitesMut, HalfField, Stencilled, Vector,
+    Distributed, Field, FieldSites, FieldSitesMut, HalfField, PackingOf, Stencilled, Vector,
 };
 pub use files::{LatticeReader, Loaded, ScidacWriter, WriteOptions};
 pub use gauge::GaugeField;

@@ -43,6 +43,15 @@ fn fail_in_own_mpi() -> Result<()> {
     a.apply(&x, &mut x.zeros_like()?)
 }
 
+/// The same, between two uses of relama.
+fn fail_between_adoptions() -> Result<()> {
+    let universe = relama::mpi::initialize().expect("nothing else has started MPI");
+    if Communicator::from_mpi(&universe.world())?.rank() == 1 {
+        return Err(Error::invalid("rank 1 returns an error"));
+    }
+    Communicator::from_mpi(&universe.world()).map(drop)
+}
+
 /// The same, with a communicator that outlives MPI.
 fn fail_in_own_world() -> Result<()> {
     let _universe = relama::mpi::initialize().expect("nothing else has started MPI");
@@ -105,6 +114,7 @@ fn rank_main(scenario: &str) -> Result<()> {
         "success" => dot_after(|| std::process::exit(0)),
         "own" => fail_in_own_mpi(),
         "own world" => fail_in_own_world(),
+        "own again" => fail_between_adoptions(),
         "early" => leave_early(),
         "threads" => {
             relama::HostOptions::from_environment().map(|host| println!("{}", host.threads))
@@ -128,6 +138,7 @@ fn main() -> Result<ExitCode> {
         ("success", 1, "rank 1 has left"),
         ("own", 1, "rank 1 has left"),
         ("own world", 1, "rank 1 has left"),
+        ("own again", 1, "rank 1 has left"),
         ("early", 0, ""),
         ("adopt", 0, ""),
     ];

@@ -17,7 +17,7 @@ pub fn run(context: &Context, world: &Communicator) -> Result {
     }
     compare("variable 128³", diffusion(128, variable, world, context)?, &[])?;
     compare("mesh 128³", Mesh::new(128).laplacian(world, context)?, &[])?;
-    compare("anisotropy 64³", diffusion(64, anisotropic, world, context)?, &[])?;
+    compare("anisotropy 32³", diffusion(32, anisotropic, world, context)?, &[])?;
     compare("jumps 64³", diffusion(64, jumps, world, context)?, &[])?;
     let mesh = Mesh::new(40);
     let a = mesh.elasticity(world, context)?;

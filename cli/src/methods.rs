@@ -22,7 +22,7 @@ pub const UNSUITED: &str =
 pub fn restate(error: Error) -> Error {
     match error {
         Error::ZeroDiagonal { row } => Error::invalid(format_args!(
-            "the preconditioner finds a zero for the diagonal entry of row {}; try --precond none",
+            "the preconditioner finds a zero for the pivot, the block or the diagonal entry of row {}; try --precond none",
             row + 1
         )),
         other => other,
@@ -34,6 +34,7 @@ pub fn advice(status: Status, is_unsuited: bool, was_free: bool) -> Option<&'sta
     Some(match status {
         Status::Converged => return None,
         _ if is_unsuited => UNSUITED,
+        Status::Inconsistent => "the matrix is singular, and no x fits this right-hand side",
         _ if was_free => {
             "no method reached the tolerance: the matrix is singular, or too badly conditioned for it"
         }

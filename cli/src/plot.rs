@@ -33,7 +33,7 @@ pub fn draw(path: &Path, title: &str, attempts: &[Attempt], tolerance: f64) -> R
     let mut page = Drawing::new(PAGE[0], PAGE[1], title);
     page.text([left.midpoint(right), 24.0], "middle", title);
     page.text([left.midpoint(right), bottom + 38.0], "middle", "iterations");
-    page.text([8.0, top - 12.0], "start", "‖b − Ax‖ / ‖b‖");
+    page.text([8.0, top - 12.0], "start", "relative residual");
     for power in (low as i32..=high as i32).rev().step_by((high - low) as usize / 12 + 1) {
         let level = y(power.into());
         page.shape(format_args!(r##"path d="M{left} {level:.1}H{right}" stroke="#ddd""##));

@@ -6,7 +6,9 @@ use std::time::Instant;
 
 use clap::Args;
 use relama::prelude::*;
-use relama::{Attempt, AutoSolver, Error, MethodName, PreconditionerName, Result, Status};
+use relama::{
+    Attempt, AutoSolver, Error, MethodName, PreconditionerName, Primitive, Result, Status,
+};
 use serde_json::json;
 
 use crate::Outcome;
@@ -103,7 +105,7 @@ fn solve<T: Scalar>(
         preconditioner: arguments.precond,
         ..AutoSolver::default()
     };
-    let report = match solver
+    let mut report = match solver
         .solve_monitored(&a, &b, &mut x, |progress| line.iteration(progress, arguments.tol))
     {
         Ok(report) | Err(Error::NotConverged(report)) => report,
@@ -115,6 +117,13 @@ fn solve<T: Scalar>(
         world.max(moved + attempts.iter().map(|attempt| attempt.setup_seconds).sum::<f64>())?;
     let solve_seconds = world.max(start.elapsed().as_secs_f64())? - setup_seconds;
 
+    // Least squares goes by the residual of the normal equations.
+    let normal = (arguments.solver == Some(MethodName::LeastSquares)).then_some(report.residual);
+    if normal.is_some() {
+        let b_norm = b.norm()?.cast::<f64>().max(f64::MIN_POSITIVE);
+        a.multiply_add(-T::one(), &x, T::one(), &mut b)?;
+        report.residual = b.norm()?.cast::<f64>() / b_norm;
+    }
     let is_success = report.status == Status::Converged;
     if let Some(path) = arguments.files.output.as_ref().filter(|_| is_success) {
         line.stage(format!("writing {}", path.display()));
@@ -156,6 +165,9 @@ fn solve<T: Scalar>(
         chosen.preconditioner,
         relama::Report { chosen: None, ..report.clone() },
     );
+    if let Some(normal) = normal {
+        let _ = write!(text, "\nnormal   ‖Aᴴ(b − Ax)‖ / ‖Aᴴb‖ is {normal:.3e}");
+    }
     if let Some(advice) = advice {
         let _ = write!(text, "\ncause    {advice}");
     }
@@ -178,6 +190,7 @@ fn solve<T: Scalar>(
         "status": report.status.to_string(),
         "iterations": report.iterations,
         "residual": report.residual,
+        "normal_residual": normal,
         "setup_seconds": setup_seconds,
         "solve_seconds": solve_seconds,
         "context": context.name(),

@@ -37,7 +37,7 @@ pub enum Status {
     Diverged,
     /// The monitor asked to stop.
     Cancelled,
-    /// b has a part in the declared null space, which no x can remove.
+    /// The operator is singular, and b has a part that no x can remove.
     Inconsistent,
 }
 

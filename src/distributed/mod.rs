@@ -29,7 +29,7 @@ pub struct Distributed<S: Tensor, G> {
 }
 
 /// How the array of a [`Distributed<S, G>`] is packed.
-pub(crate) type PackingOf<S, G> = <G as Geometry>::Packing<<S as Tensor>::Element>;
+pub type PackingOf<S, G> = <G as Geometry>::Packing<<S as Tensor>::Element>;
 
 type Flat<'a, S, G> = Expr<
     Leaf<In<<S as Tensor>::Element, PackingOf<S, G>>>,

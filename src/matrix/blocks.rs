@@ -9,6 +9,8 @@ pub(crate) struct HostRows<'a, T> {
     pub local: CsrView<'a, T>,
     /// With the global column of each slot. A process alone has none.
     pub remote: Option<(CsrView<'a, T>, &'a [u64])>,
+    /// Its slots, by rising column.
+    order: &'a [usize],
     rows: &'a Distribution,
     columns: &'a Distribution,
 }
@@ -20,6 +22,7 @@ impl<'a, T: Scalar> HostRows<'a, T> {
         Ok(Self {
             local: matrix.local.view()?,
             remote: remote.transpose()?,
+            order: matrix.remote.as_ref().map_or(&[], |remote| &remote.order),
             rows: &matrix.rows,
             columns: &matrix.columns,
         })
@@ -39,8 +42,8 @@ impl<'a, T: Scalar> HostRows<'a, T> {
     pub fn find(&self, row: usize, column: u64) -> Option<(usize, usize)> {
         let Some(own) = self.columns.local_index(column) else {
             let (block, columns) = self.remote?;
-            let is_wanted = |&entry: &usize| columns[block.indexes[entry] as usize] == column;
-            return Some((1, block.entries(row).find(is_wanted)?));
+            let at = self.order.binary_search_by_key(&column, |&slot| columns[slot]).ok()?;
+            return Some((1, block.find(row, self.order[at] as u32)?));
         };
         Some((0, self.local.find(row, own as u32)?))
     }

@@ -171,11 +171,12 @@ impl<T: Scalar> SparseMatrix<T> {
     /// places, and in the same type their values too until one changes them.
     pub fn converted<U: Scalar>(&self) -> Result<SparseMatrix<U>> {
         let convert = |block: &Csr<T>| block.converted(&block.values().valid_context());
-        let remote = self.remote.as_ref().map(|Remote { block, halo, columns }| {
+        let remote = self.remote.as_ref().map(|Remote { block, halo, columns, order }| {
             convert(block).map(|block| Remote {
                 block,
                 halo: halo.clone(),
                 columns: columns.clone(),
+                order: order.clone(),
             })
         });
         let blocks = convert(&self.local).and_then(|local| Ok((local, remote.transpose()?)));

@@ -68,30 +68,37 @@ impl<T: Scalar> SparseMatrix<T> {
     /// Whether the matrix is square and each |aᵢⱼ − conj(aⱼᵢ)| is at most `tolerance` times the
     /// larger of the two.
     pub fn is_hermitian(&self, tolerance: f64) -> Result<bool> {
-        self.equals_image(tolerance, true)
+        self.equals_image([tolerance, 0.0], true)
     }
 
     /// Whether it is Hermitian but for the rounding of its assembly.
     pub(crate) fn is_nearly_hermitian(&self) -> Result<bool> {
-        self.is_hermitian(if size_of::<T::Real>() == 4 { 1e-5 } else { 1e-10 })
+        self.equals_image(
+            if size_of::<T::Real>() == 4 { [1e-5, 1e-6] } else { [1e-10, 1e-14] },
+            true,
+        )
     }
 
     /// The same as [`is_hermitian`](Self::is_hermitian), without the conjugate.
     pub fn is_symmetric(&self, tolerance: f64) -> Result<bool> {
-        self.equals_image(tolerance, false)
+        self.equals_image([tolerance, 0.0], false)
     }
 
-    fn equals_image(&self, tolerance: f64, conjugates: bool) -> Result<bool> {
+    /// A pair may differ by a share of the larger, or by a second share of each one's diagonal entry.
+    fn equals_image(&self, tolerance: [f64; 2], conjugates: bool) -> Result<bool> {
         if self.rows() != self.columns() {
             return Ok(false);
         } else if self.rows != self.columns {
             return self.redistributed(&self.rows, &self.rows)?.equals_image(tolerance, conjugates);
         }
         let (ranks, rows) = (self.communicator(), HostRows::agreed(self)?);
-        let matches = |value: T, image: T| {
+        let matches = |row: usize, value: T, image: T| {
             let (value, image) =
                 (value.widen(), if conjugates { image.conjugate() } else { image }.widen());
-            value == image || (value - image).norm() <= tolerance * value.norm().max(image.norm())
+            let diagonal = || rows.get(row, self.rows.global_index(row)).widen().norm();
+            value == image
+                || (value - image).norm() <= tolerance[0] * value.norm().max(image.norm())
+                || (value - image).norm() <= tolerance[1] * diagonal()
         };
         let (local, len) = (rows.local, self.rows.local_len());
         let image = |row: usize, column: u32| {
@@ -101,7 +108,7 @@ impl<T: Scalar> SparseMatrix<T> {
         self.context.for_each_chunk(&mut chunks, 1, |chunk, is_equal| {
             let mut own = 4096 * chunk..len.min(4096 * (chunk + 1));
             is_equal[0] = own.all(|row| {
-                local.row(row).all(|(column, value)| matches(value, image(row, column)))
+                local.row(row).all(|(column, value)| matches(row, value, image(row, column)))
             });
         });
         let mut is_equal = chunks.into_iter().all(|is_equal| is_equal);
@@ -116,7 +123,7 @@ impl<T: Scalar> SparseMatrix<T> {
             )?;
             let images = HostRows::agreed(&images)?;
             is_equal &= (0..len).all(|row| {
-                images.global(row).all(|(column, image)| matches(rows.get(row, column), image))
+                images.global(row).all(|(column, image)| matches(row, rows.get(row, column), image))
             });
         }
         Ok(ranks.min(u32::from(is_equal))? == 1)

@@ -13,6 +13,8 @@ pub(super) struct Remote<T: Scalar> {
     pub halo: Arc<Halo>,
     /// The global column of each slot.
     pub columns: Vec<u64>,
+    /// The slots, by rising column.
+    pub order: Vec<usize>,
 }
 
 impl<T: Scalar> Remote<T> {
@@ -38,7 +40,7 @@ impl<T: Scalar> Remote<T> {
             draft([rows.local_len(), halo.slots()], slotted, combine, context.host_context());
         let block = rows.communicator().agree(block)?;
         let mut columns = vec![0; halo.slots()];
-        slots.into_iter().zip(wanted).for_each(|(slot, column)| columns[slot] = column);
-        Ok(Some(Self { block, halo, columns }))
+        slots.iter().zip(wanted).for_each(|(&slot, column)| columns[slot] = column);
+        Ok(Some(Self { block, halo, columns, order: slots }))
     }
 }

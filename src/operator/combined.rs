@@ -1,5 +1,7 @@
 //! Operators that are made of others.
 
+use std::any::Any;
+
 use parking_lot::Mutex;
 
 use super::Operator;
@@ -19,6 +21,14 @@ impl<S: Tensor, G: Geometry, A: Operator<S, G>, B: Operator<S, G>> Operator<S, G
     fn apply_adjoint(&self, x: &Distributed<S, G>, y: &mut Distributed<S, G>) -> Result<()> {
         self.1.apply(x, y)
     }
+
+    fn as_source(&self) -> Option<&dyn Any> {
+        self.0.as_source().or(self.1.as_source())
+    }
+
+    fn follow(&self, a: &dyn Operator<S, G>) -> Result<()> {
+        self.0.follow(a).and(self.1.follow(a))
+    }
 }
 
 /// A + σ·I, for an operator A and a shift σ.
@@ -34,6 +44,14 @@ impl<T: Scalar, S: Tensor<Element = T>, G: Geometry, A: Operator<S, G>> Operator
 
     fn apply_adjoint(&self, x: &Distributed<S, G>, y: &mut Distributed<S, G>) -> Result<()> {
         self.0.apply_adjoint(x, y).and_then(|()| y.axpy(self.1.conjugate(), x))
+    }
+
+    fn as_source(&self) -> Option<&dyn Any> {
+        self.0.as_source()
+    }
+
+    fn follow(&self, a: &dyn Operator<S, G>) -> Result<()> {
+        self.0.follow(a)
     }
 }
 
@@ -80,6 +98,14 @@ impl<T: Scalar, S: Tensor<Element = T>, G: Geometry, A: Operator<S, G>, B: Opera
         let factors = [alpha.conjugate(), beta.conjugate()];
         add_term(&self.rooms[1], factors, y, |room| b.apply_adjoint(x, room))
     }
+
+    fn as_source(&self) -> Option<&dyn Any> {
+        self.first.1.as_source().or(self.second.1.as_source())
+    }
+
+    fn follow(&self, a: &dyn Operator<S, G>) -> Result<()> {
+        self.first.1.follow(a).and(self.second.1.follow(a))
+    }
 }
 
 /// Aᴴ·A, which is Hermitian and semi-definite for any A.
@@ -103,5 +129,13 @@ impl<S: Tensor, G: Geometry, A: Operator<S, G>> Operator<S, G> for Normal<A, S, 
 
     fn apply_adjoint(&self, x: &Distributed<S, G>, y: &mut Distributed<S, G>) -> Result<()> {
         self.apply(x, y)
+    }
+
+    fn as_source(&self) -> Option<&dyn Any> {
+        self.a.as_source()
+    }
+
+    fn follow(&self, a: &dyn Operator<S, G>) -> Result<()> {
+        self.a.follow(a)
     }
 }

@@ -70,6 +70,10 @@ where
     fn apply_adjoint(&self, x: &Distributed<S, G>, y: &mut Distributed<S, G>) -> Result<()> {
         self.through(x, y, |x, y| self.a.apply_adjoint(x, y))
     }
+
+    fn follow(&self, _: &dyn Operator<S, G>) -> Result<()> {
+        self.a.follow(&self.a)
+    }
 }
 
 #[derive(Clone, PartialEq, Eq)]

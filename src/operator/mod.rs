@@ -131,7 +131,7 @@ where
 }
 
 /// form = Re yᴴx, over all ranks.
-pub(crate) fn real_dot<S: Tensor, G: Geometry>(
+pub fn real_dot<S: Tensor, G: Geometry>(
     y: &Distributed<S, G>,
     x: &Distributed<S, G>,
     form: DeviceScalar<'_, S::Primitive>,

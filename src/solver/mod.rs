@@ -24,7 +24,7 @@ pub type Cg<'a, S, G> = Solver<'a, method::Cg, S, G>;
 pub type PipelinedCg<'a, S, G> = Solver<'a, method::PipelinedCg, S, G>;
 /// [Conjugate gradients in two precisions](method::MixedCg), with reliable updates.
 pub type MixedCg<'a, S, G> = Solver<'a, method::MixedCg<'a, S, G>, S, G>;
-/// [MINRES](method::Minres), for Hermitian operators and positive definite preconditioners.
+/// [MINRES](method::Minres), for Hermitian operators and definite preconditioners.
 pub type Minres<'a, S, G> = Solver<'a, method::Minres, S, G>;
 /// [BiCGStab](method::BiCgStab), for any operator.
 pub type BiCgStab<'a, S, G> = Solver<'a, method::BiCgStab, S, G>;

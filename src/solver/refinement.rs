@@ -118,6 +118,10 @@ impl<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry> Refine
         let (mut r, e) = (x.zeros_like()?, x.zeros_like()?);
         // The operator checks the shapes before x changes.
         let mut sizes = self.measure(number, b_norm, x, &mut r)?;
+        if let Some(null_space) = self.null_space.filter(|_| sizes.whole().is_finite()) {
+            null_space.remove_from_solution(x)?;
+            sizes = self.measure(number, b_norm, x, &mut r)?;
+        }
         if b_norm == 0.0 {
             x.fill(T::zero())?;
             sizes = Sizes { reducible: 0.0, fixed: 0.0 };

@@ -9,7 +9,9 @@ use super::null_space::{NullSpace, Projected};
 use super::refinement::{Refinement, Residual, checked_norm};
 use super::watch::{Monitor, Progress, Verdict};
 use crate::operator::{Normal, check_counts};
-use crate::{Distributed, Error, Geometry, Operator, Report, Result, Scalar, Status, Tensor};
+use crate::{
+    Communicator, Distributed, Error, Geometry, Operator, Report, Result, Scalar, Status, Tensor,
+};
 
 /// The most right-hand sides that are under way at once, each with the method's vectors.
 const TOGETHER: usize = 12;
@@ -124,11 +126,7 @@ impl<M: Method, T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geome
         x: &mut Distributed<S, G>,
         monitor: impl FnMut(Progress) -> V,
     ) -> Result<Report> {
-        let (monitor, ranks) = (RefCell::new(monitor), b.communicator());
-        let monitor = |progress| {
-            let cancels = u32::from(monitor.borrow_mut()(progress).cancels());
-            V::CAN_CANCEL && !matches!(ranks.max(cancels), Ok(0))
-        };
+        let monitor = agreed(monitor, b.communicator());
         let criterion = self.criterion(x.geometry())?;
         outcome(self.run(a, slice::from_ref(b), slice::from_mut(x), criterion, &monitor)?.remove(0))
     }
@@ -157,6 +155,18 @@ impl<M: Method, T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geome
         b: &Distributed<S, G>,
         x: &mut Distributed<S, G>,
     ) -> Result<Report> {
+        self.solve_least_squares_monitored(a, b, x, drop)
+    }
+
+    /// The same with a [monitor](Self::solve_monitored).
+    pub fn solve_least_squares_monitored<V: Verdict>(
+        &self,
+        a: &impl Operator<S, G>,
+        b: &Distributed<S, G>,
+        x: &mut Distributed<S, G>,
+        monitor: impl FnMut(Progress) -> V,
+    ) -> Result<Report> {
+        let monitor = agreed(monitor, b.communicator());
         let (misfit, mut rhs) = (RefCell::new(b.zeros_like()?), x.zeros_like()?);
         a.apply_adjoint(b, &mut rhs)?;
         let norms = [checked_norm(&rhs, x)?];
@@ -168,7 +178,7 @@ impl<M: Method, T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geome
         };
         let normal = Normal::new(a.by_ref(), b.geometry(), x.context())?;
         let (criterion, xs) = (self.criterion(x.geometry())?, slice::from_mut(x));
-        outcome(self.refine(&normal, &residual, &norms, xs, criterion, &|_| false)?.remove(0))
+        outcome(self.refine(&normal, &residual, &norms, xs, criterion, &monitor)?.remove(0))
     }
 
     pub(super) fn run(
@@ -212,6 +222,18 @@ impl<M: Method, T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geome
             reports.extend(refinement.run(&self.method, reports.len(), norms, xs)?);
         }
         Ok(reports)
+    }
+}
+
+/// What tells `monitor`, and says whether any rank's has cancelled.
+fn agreed<V: Verdict>(
+    monitor: impl FnMut(Progress) -> V,
+    ranks: &Communicator,
+) -> impl Fn(Progress) -> bool {
+    let monitor = RefCell::new(monitor);
+    move |progress| {
+        let cancels = u32::from(monitor.borrow_mut()(progress).cancels());
+        V::CAN_CANCEL && !matches!(ranks.max(cancels), Ok(0))
     }
 }
 

@@ -17,16 +17,17 @@ pub(crate) fn estimate<T: Scalar, S: Tensor<Element = T>, G: Geometry>(
     let (mut p, mut q) = (r.zeros_like()?, r.zeros_like()?);
     let (mut diagonal, mut couplings) = (Vec::new(), Vec::new());
     // The tridiagonal matrix comes from the coefficients of conjugate gradients.
-    let (mut old_rz, mut old_alpha, mut first_rz) = (f64::INFINITY, f64::INFINITY, None);
+    let (mut old_rz, mut old_alpha, mut first_rz) = (None, f64::INFINITY, None);
     for _ in 0..steps {
         let z = system.preconditioned(&r, &mut q)?;
-        let rz = r.dot(z)?.widen().re;
-        let beta = rz / std::mem::replace(&mut old_rz, rz);
+        // These are real but for a phase that A and the inverse of M may share.
+        let rz = z.dot(&r)?.widen();
+        let beta = old_rz.replace(rz).map_or(0.0, |old| rz.fdiv(old).re);
         p.scale_add(T::from_f64(beta), T::one(), z)?;
         system.a.apply(&p, &mut q)?;
-        let alpha = rz / p.dot(&q)?.widen().re;
+        let alpha = rz.fdiv(p.dot(&q)?.widen()).re;
         // What is left after an invariant subspace is noise.
-        if !alpha.is_normal() || rz.abs() < 1e-10 * *first_rz.get_or_insert(rz.abs()) {
+        if !alpha.is_normal() || rz.norm() < 1e-10 * *first_rz.get_or_insert(rz.norm()) {
             break;
         }
         r.axpy(T::from_f64(-alpha), &q)?;

@@ -73,3 +73,28 @@ fn it_goes_on_to_a_sturdier_method_and_says_so() {
         Ok(())
     });
 }
+
+#[test]
+fn awkward_matrices_take_the_right_path() -> Result<()> {
+    let host = Context::host()?;
+    let named = |method, a: &SparseMatrix<f64>| {
+        let b = Vector::filled(a.row_distribution(), 1.0, &host)?;
+        AutoSolver { method, ..AutoSolver::default() }.solve(a, &b, &mut b.zeros_like()?)
+    };
+    // Factors in the places of QR's would need 160 GB.
+    let arrow = (0..100_000).flat_map(|i| [(i, i, 1.0 + (i % 3) as f64), (0, i, 3.0), (i, 0, 3.0)]);
+    let arrow = SparseMatrix::from_triplets([100_000; 2], &Vec::from_iter(arrow), world(), &host)?;
+    assert!(arrow.is_hermitian(0.0)? && named(Some(MethodName::Lu), &arrow)?.iterations <= 2);
+
+    let mut a = SparseMatrix::<f64>::poisson([20, 20], world(), &host)?;
+    a.set(0, 5, 1e-17).and(a.set(5, 0, -1e-17))?;
+    assert_eq!(named(Some(MethodName::Cholesky), &a)?.iterations, 1);
+    let positive = named(Some(MethodName::Minres), &a)?.iterations;
+    a.scale(-1.0)?;
+    assert_eq!(named(Some(MethodName::Minres), &a)?.iterations, positive);
+
+    let model = relama::Model::Poisson { extents: vec![20, 20], points: 5, is_periodic: true };
+    let report = failure(named(None, &SparseMatrix::generate(&model, world(), &host)?));
+    assert!(report.status == Status::Inconsistent && report.residual <= 1.0, "{report}");
+    Ok(())
+}

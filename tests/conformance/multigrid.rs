@@ -81,6 +81,17 @@ fn iterations(a: &SparseMatrix<f64>, amg: &Amg<f64>) -> Result<usize> {
 }
 
 #[test]
+fn the_threads_do_not_change_a_bit() -> Result<()> {
+    let solve = |threads| {
+        let a = Mesh::new(24)
+            .laplacian(world(), &crate::harness::host(threads, relama::Isa::best()))?;
+        solve_with_amg(&a, &Vector::filled(a.row_distribution(), 1.0, a.context())?)
+    };
+    assert!(solve(1)? == solve(3)?);
+    Ok(())
+}
+
+#[test]
 fn anisotropy_and_jumps_take_few_iterations_in_three_dimensions() -> Result<()> {
     for (conductance, most) in [(problems::anisotropic as fn(_, _) -> _, 12), (problems::jumps, 20)]
     {
@@ -197,4 +208,24 @@ fn new_values_refresh_the_levels_on_the_context() {
         assert_refused(amg.refresh(&a.converted()?), &["another matrix"]);
         Ok(())
     });
+}
+
+#[test]
+fn a_random_graph_stays_sparse_and_a_phase_changes_nothing() -> Result<()> {
+    let (host, mut rng) = (Context::host()?, fastrand::Rng::with_seed(1));
+    let links = (0..90_000).map(|link| (link / 3, rng.u64(..30_000)));
+    let entries = links.flat_map(|(i, j)| [(i, i, 1.001), (j, j, 1.0), (i, j, -1.0), (j, i, -1.0)]);
+    let a = SparseMatrix::from_triplets([30_000; 2], &Vec::from_iter(entries), world(), &host)?;
+    let sizes = Amg::new(&a)?.sizes();
+    assert!(sizes.iter().all(|&(_, entries)| entries <= 3 * a.entries()), "{sizes:?}");
+
+    let mut a = SparseMatrix::<C32>::poisson([30, 30], world(), &host)?;
+    let b = Vector::filled(a.row_distribution(), C32::ONE, &host)?;
+    let solve = |a: &SparseMatrix<C32>| {
+        Gmres::new().preconditioner(Amg::new(a)?).solve(a, &b, &mut b.zeros_like()?)
+    };
+    let real = solve(&a)?.iterations;
+    a.scale(C32::I)?;
+    assert_eq!(solve(&a)?.iterations, real);
+    Ok(())
 }

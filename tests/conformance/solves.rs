@@ -113,6 +113,9 @@ fn a_declared_null_space_gives_the_solution_of_least_norm() {
             let (solver, mut x) = (solver.null_space(&null_space), vector(&[7.0; 4])?);
             solver.solve(&a, &vector(&[1.0, 0.0, 0.0, -1.0])?, &mut x)?;
             assert_close(&x.to_vec()?, widen(&[1.5, 0.5, -0.5, -1.5]), 100.0);
+            x.axpy(1.0, &vector(&[8.0; 4])?)?;
+            assert_eq!(solver.solve(&a, &vector(&[1.0, 0.0, 0.0, -1.0])?, &mut x)?.iterations, 0);
+            assert!(x.sum()?.abs() < 1e-13);
             let report = failure(solver.solve(&a, &vector(&[1.0, 0.0, 0.0, 0.0])?, &mut x));
             assert!(
                 report.status == Status::Inconsistent && (report.residual - 0.5).abs() < 1e-12,

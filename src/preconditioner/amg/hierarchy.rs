@@ -10,7 +10,8 @@ use crate::preconditioner::jacobi::{checked_inverse, invert};
 use crate::preconditioner::polynomial::radius;
 use crate::solver::spectrum::noise;
 use crate::{
-    Diagonal, Kernel, Lanes, Primitive, Result, Scalar, Site, SparseMatrix, Storage, Value, Vector,
+    Diagonal, Distribution, Error, Geometry, Kernel, Lanes, Primitive, Result, Scalar, Site,
+    SparseMatrix, Storage, Value, Vector,
 };
 
 /// The most rows of a level that is solved directly.
@@ -47,6 +48,46 @@ pub(super) struct Coarse<T: Scalar> {
 }
 
 impl<T: Scalar> Coarse<T> {
+    /// The level below `a` and its near null space, unless that would not be much smaller.
+    fn new(
+        a: &SparseMatrix<T>,
+        level: &Level<T>,
+        modes: &Modes<T>,
+        strength: f64,
+    ) -> Result<(Option<Self>, Modes<T>)> {
+        let (tentative, smoothed, mut modes) = prolongation::smoothed(a, level, modes, strength)?;
+        let gathered = gathered(tentative.column_distribution())?;
+        // Where the ranks' borders have stopped it, it can go on once fewer ranks have the level.
+        let most = if gathered.is_some() { a.rows() + 1 } else { a.rows() / 10 * 9 };
+        if !(1..most).contains(&tentative.columns()) {
+            return Ok((None, modes));
+        }
+        if let Some(fewer) = &gathered {
+            modes = modes.moved(tentative.column_distribution(), fewer, a.context())?;
+        }
+        let galerkin = |p: SparseMatrix<T>, most| {
+            let prolongation = match &gathered {
+                Some(fewer) => p.redistributed(p.row_distribution(), fewer)?,
+                None => p,
+            };
+            let restriction = prolongation.adjoint()?;
+            let Some(mut a) = restriction.times_both_within(a, &prolongation, most)? else {
+                return Ok(None);
+            };
+            // The cycle has its own copy, so few products run on this one.
+            a.set_storage(Storage::Csr)?;
+            Ok::<_, Error>(Some(Self {
+                a,
+                prolongation,
+                restriction: Some(restriction),
+                half: None,
+            }))
+        };
+        // In a graph with hubs or short cuts, smoothing would couple each aggregate to most others.
+        let coarse = galerkin(smoothed, 2.0 * a.entries() as f64 + 1e5)?;
+        Ok((if coarse.is_some() { coarse } else { galerkin(tentative, f64::INFINITY)? }, modes))
+    }
+
     /// Pᴴ. It is kept only once there has been a refresh.
     pub fn take_restriction(&mut self) -> Result<SparseMatrix<T>> {
         match (&self.half, self.restriction.take()) {
@@ -69,6 +110,20 @@ impl<T: Scalar> Coarse<T> {
     }
 }
 
+/// The same indexes on an eighth of the ranks that have any, if those have few each. No aggregate
+/// reaches across ranks, so otherwise no level could have fewer rows than there are ranks.
+fn gathered(rows: &Distribution) -> Result<Option<Distribution>> {
+    let (ranks, len) = (rows.communicator(), rows.global_len());
+    let all = ranks.all_gather(rows.local_len())?.into_iter().enumerate();
+    let holders = Vec::from_iter(all.filter(|&(_, len)| len > 0));
+    if holders.len() < 2 || len <= COARSEST || len > 2 * COARSEST * holders.len() as u64 {
+        return Ok(None);
+    }
+    let own =
+        holders.chunks(8).filter(|group| group[0].0 == ranks.rank()).flatten().map(|&(_, len)| len);
+    Distribution::from_local_len(own.sum(), ranks).map(Some)
+}
+
 impl<T: Scalar> Hierarchy<T> {
     pub fn new(finest: &SparseMatrix<T>, mut modes: Modes<T>, strength: f64) -> Result<Self> {
         let mut levels: Vec<Level<T>> = Vec::new();
@@ -76,20 +131,7 @@ impl<T: Scalar> Hierarchy<T> {
             let mut level = Level::new(a, if levels.is_empty() { &[] } else { &modes.scales })?;
             level.update(a, levels.is_empty())?;
             if a.rows() > COARSEST {
-                let p;
-                (p, modes) = prolongation::smoothed(a, &level, &modes, strength)?;
-                if (1..a.rows() / 10 * 9).contains(&p.columns()) {
-                    let restriction = p.adjoint()?;
-                    let mut a = restriction.times_both(a, &p)?;
-                    // The cycle has its own copy, so few products run on this one.
-                    a.set_storage(Storage::Csr)?;
-                    level.coarse = Some(Coarse {
-                        a,
-                        prolongation: p,
-                        restriction: Some(restriction),
-                        half: None,
-                    });
-                }
+                (level.coarse, modes) = Coarse::new(a, &level, &modes, strength)?;
             }
             levels.push(level);
         }

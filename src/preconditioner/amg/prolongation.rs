@@ -7,13 +7,13 @@ use crate::groups::RowAccumulator;
 use crate::matrix::{HostRows, Reach};
 use crate::{Distribution, Geometry, Result, Scalar, SparseMatrix};
 
-/// P = (I − ω·D⁻¹·A)·P₀, and the near null space of the next level.
+/// The tentative P₀, P = (I − ω·D⁻¹·A)·P₀, and the near null space of the next level.
 pub(super) fn smoothed<T: Scalar>(
     a: &SparseMatrix<T>,
     level: &Level<T>,
     modes: &Modes<T>,
     strength: f64,
-) -> Result<(SparseMatrix<T>, Modes<T>)> {
+) -> Result<(SparseMatrix<T>, SparseMatrix<T>, Modes<T>)> {
     let (ranks, rows) = (a.communicator(), HostRows::agreed(a)?);
     let inverse = ranks.agree(level.inverse.local())?;
     let size = |row: usize| {
@@ -22,7 +22,7 @@ pub(super) fn smoothed<T: Scalar>(
     let scale = |row: usize| modes.scales.get(row).copied().unwrap_or_else(|| size(row).recip());
     let omega = T::from_f64(4.0 / 3.0 / level.radius);
 
-    let (tentative, smoothed, coarse) = if let Some(nodes) = &modes.nodes {
+    if let Some(nodes) = &modes.nodes {
         let graph = node_graph(a, nodes, size)?;
         let (aggregates, count) = Couplings::with(
             &graph,
@@ -37,7 +37,7 @@ pub(super) fn smoothed<T: Scalar>(
             rows.visit(row, |column, value| terms.push((column, -omega * inverse[row] * value)));
             terms.push((row, T::one()));
         })?;
-        (tentative, smoothed, coarse)
+        Ok((tentative, smoothed, coarse))
     } else {
         Couplings::with(a, size, strength, |couplings| {
             let (aggregates, count) = ranks.agree(couplings.aggregate(a.context()))?;
@@ -60,18 +60,8 @@ pub(super) fn smoothed<T: Scalar>(
                 ));
             })?;
             Ok((tentative, smoothed, coarse))
-        })?
-    };
-
-    // A row of P that reaches many aggregates couples them all, as at the hub of a graph.
-    let p = HostRows::agreed(&smoothed)?;
-    let len = |row| {
-        p.local.entries(row).len() + p.remote.map_or(0, |(block, _)| block.entries(row).len())
-    };
-    let couplings =
-        ranks.sum((0..inverse.len()).map(|row| (len(row) as f64).powi(2)).sum::<f64>())?;
-    let is_dense = couplings > 30.0 * (modes.count * modes.count) as f64 * a.entries() as f64;
-    Ok((if is_dense { tentative } else { smoothed }, coarse))
+        })
+    }
 }
 
 /// S·P₀, where `terms` lists a row of S.

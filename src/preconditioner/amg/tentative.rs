@@ -76,6 +76,30 @@ impl<T: Scalar> Modes<T> {
         Ok(Self { count, values, nodes, scales: Vec::new() })
     }
 
+    /// The same on a coarse level whose blocks of rows have been joined.
+    pub fn moved(self, from: &Distribution, to: &Distribution, host: &Context) -> Result<Self> {
+        let (plan, k, ranks) = (from.plan_to(to)?, self.count, from.communicator());
+        let own = ranks.agree(self.values.as_slice())?;
+        let vectors: Vec<_> =
+            (0..k).map(|j| plan.gather_with(|row| own[row * k + j])).collect::<Result<_>>()?;
+        let values =
+            ranks.agree(for_rows(to.local_len() * k, host, |at| vectors[at % k][at / k]))?;
+        let nodes = self.nodes.map(|nodes| {
+            let starts =
+                plan.gather_with(|row| u32::from(row == 0 || nodes[row] != nodes[row - 1]))?;
+            Ok::<_, Error>(
+                starts
+                    .into_iter()
+                    .scan(0, |count, starts| {
+                        *count += starts;
+                        Some(*count - 1)
+                    })
+                    .collect(),
+            )
+        });
+        Ok(Self { count: k, values, nodes: nodes.transpose()?, scales: plan.gather(&self.scales)? })
+    }
+
     /// P₀, whose columns are an orthonormal basis of the vectors on each aggregate, and the vectors in
     /// that basis. `aggregate` gives that of a row, and `scale` its [scale](Self::scales).
     pub fn tentative(

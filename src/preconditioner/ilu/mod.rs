@@ -39,7 +39,7 @@ impl<T: Scalar> Ilu<T> {
     }
 
     /// ILUT (Saad, 1994). It drops what is below `drop` times the norm of its row, and each row keeps
-    /// at most `fill` entries more than the matrix has in L, and as many in U. A pivot that vanishes
+    /// at most `fill` entries more than the matrix has in L, and as many in U, where at most 200 count. A pivot that vanishes
     /// is replaced by a small one.
     pub fn threshold(a: &SparseMatrix<T>, drop: f64, fill: usize) -> Result<Self> {
         if !(0.0..=1.0).contains(&drop) {

@@ -7,6 +7,9 @@ use super::factors::{Factors, Outcome};
 use crate::groups::{Csr, CsrView};
 use crate::{Result, Scalar};
 
+/// The entries that count of a row of U. Each row below may have to go through them all.
+const LONGEST: usize = 200;
+
 pub(super) fn lu<T: Scalar>(a: CsrView<'_, T>, drop: f64, fill: usize) -> Result<Outcome<T>> {
     let (len, size) = (a.offsets.len() - 1, |value: T| value.widen().norm());
     let (mut factors, mut work) = (Factors::<T>::default(), vec![None::<T>; len]);
@@ -59,7 +62,7 @@ pub(super) fn lu<T: Scalar>(a: CsrView<'_, T>, drop: f64, fill: usize) -> Result
         if let Err(row) = factors.push(
             &lower,
             pivot,
-            &largest(&mut upper, (a.entries(row).len() - below).saturating_add(fill)),
+            &largest(&mut upper, (a.entries(row).len() - below).min(LONGEST).saturating_add(fill)),
         ) {
             return Ok(Err(row));
         }

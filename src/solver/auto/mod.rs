@@ -13,7 +13,9 @@ use num_traits::Float;
 use super::refinement::checked_norm;
 use super::solve::outcome;
 use super::{Cg, Criterion, Progress, Verdict};
-use crate::{Error, Primitive, Report, Result, Scalar, SparseMatrix, Status, Vector};
+use crate::{
+    Error, Operator, Primitive, Report, Result, Scalar, SparseMatrix, Status, Storage, Vector,
+};
 pub use names::{MethodName, PreconditionerName};
 use recipe::{Job, Recipe};
 
@@ -154,18 +156,19 @@ impl AutoSolver {
             history.extend(&report.history[usize::from(!history.is_empty())..]);
 
             let epsilon = T::Real::epsilon().cast::<f64>();
-            let is_direct = matches!(method, MethodName::Lu | MethodName::Cholesky);
             let is_at_rounding =
-                report.residual < if is_direct { epsilon.cbrt() } else { 100.0 * epsilon };
+                report.residual < if method.is_direct() { epsilon.cbrt() } else { 100.0 * epsilon };
             let is_final = matches!(report.status, Status::Converged | Status::Cancelled)
                 || Some(done) == self.max_iterations;
-            let status = report.status;
+            let is_hopeless =
+                !is_final && index + 1 < steps.len() && is_out_of_reach(a, b, &trial)?;
+            let status = if is_hopeless { Status::Inconsistent } else { report.status };
             if best.as_ref().is_none_or(|best| report.residual < best.residual) {
                 x.copy_from(&trial)?;
                 best =
                     Some(Report { chosen: self.attempts.last().map(Attempt::to_string), ..report });
             }
-            if is_final || is_at_rounding {
+            if is_final || is_at_rounding || is_hopeless {
                 best = best.map(|best| Report { status, ..best });
                 break;
             }
@@ -177,12 +180,28 @@ impl AutoSolver {
 
     /// Whether it has been tried, and did not fail for lack of iterations or of allowance.
     fn is_futile(&self, Recipe { method, preconditioner, .. }: Recipe) -> bool {
+        let is_direct = method.is_direct();
         let is_same = |attempt: &&Attempt| {
             (attempt.method, attempt.preconditioner) == (method, preconditioner)
         };
         self.attempts.iter().filter(is_same).any(|attempt| match &attempt.outcome {
-            Ok(report) => report.status != Status::LimitReached || method == MethodName::Lu,
-            Err(_) => method != MethodName::Lu,
+            Ok(report) => report.status != Status::LimitReached || is_direct,
+            Err(_) => !is_direct,
         })
     }
+}
+
+/// Whether Aᴴ·(b − A·x) cancels to its own rounding, so that no x has a smaller residual.
+fn is_out_of_reach<T: Scalar>(a: &SparseMatrix<T>, b: &Vector<T>, x: &Vector<T>) -> Result<bool> {
+    let (mut r, mut image, mut adjoint) = (b.try_clone()?, x.zeros_like()?, a.adjoint()?);
+    adjoint.set_storage(Storage::Csr)?;
+    a.multiply_add(-T::one(), x, T::one(), &mut r)?;
+    adjoint.apply(&r, &mut image)?;
+    let (cancelled, ranks) = (image.norm()?.cast::<f64>(), a.communicator());
+    let magnitude = |value: &mut T| *value = T::from_f64(value.widen().norm());
+    ranks.agree(r.local_mut())?.iter_mut().for_each(magnitude);
+    ranks.agree(adjoint.update_values(|_, _, value| magnitude(value)))?;
+    adjoint.apply(&r, &mut image)?;
+    Ok(cancelled <= 16.0 * T::Real::epsilon().cast::<f64>() * image.norm()?.cast::<f64>()
+        && cancelled.is_finite())
 }

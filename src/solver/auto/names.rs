@@ -74,6 +74,10 @@ impl MethodName {
         matches!(self, Self::Cg | Self::PipelinedCg | Self::Minres | Self::Cholesky)
     }
 
+    pub(super) fn is_direct(self) -> bool {
+        matches!(self, Self::Lu | Self::Cholesky)
+    }
+
     /// Whether it takes a preconditioner.
     pub fn is_preconditioned(self) -> bool {
         !matches!(

@@ -8,6 +8,9 @@ use crate::{Result, Scalar, SparseMatrix};
 /// Past this many entries, even finding the size of the factors takes long.
 const DIRECT_ENTRIES: u64 = 50_000_000;
 
+/// The most values of the last factors to be tried, which take some minutes.
+const DIRECT_VALUES: usize = 300_000_000;
+
 /// One thing to try.
 #[derive(Clone, Copy)]
 pub(super) struct Step {
@@ -99,7 +102,7 @@ pub(super) fn steps<T: Scalar>(
                 let recipe = Recipe { method, preconditioner: P::None, most_values };
                 when(a.entries() <= DIRECT_ENTRIES, Step { recipe, patience: 30 })
             };
-            let cheap = 1_000_000 + 100 * a.entries() as usize;
+            let cheap = DIRECT_VALUES.min(1_000_000 + 100 * a.entries() as usize);
             // On a device, multigrid's set-up on the host takes as long as thousands of iterations.
             let is_quick = is_dominant || !a.context().is_host();
             let first = if may_be_definite { M::Cg } else { M::BiCgStab };
@@ -118,7 +121,8 @@ pub(super) fn steps<T: Scalar>(
                 when(!may_be_definite, step(M::Gmres, P::Ilut, 900)),
                 when(is_hermitian, step(M::Minres, P::None, 5000)),
                 when(!is_hermitian, step(M::BiCgStab, plain, 3000)),
-                direct(M::Lu, usize::MAX),
+                direct(M::Cholesky, DIRECT_VALUES).filter(|_| may_be_definite),
+                direct(M::Lu, DIRECT_VALUES),
                 Some(step(if is_hermitian { M::Minres } else { M::Gmres }, P::None, 0)),
             ]
         }

@@ -8,7 +8,8 @@ use crate::operator::Lowered;
 use crate::preconditioner::DirectKind;
 use crate::{
     Amg, BlockJacobi, Cg, ChebyshevPolynomial, Criterion, Direct, Distribution, Error, Gmres, Ilu,
-    Jacobi, Kaczmarz, Operator, Progress, Report, Result, Scalar, Solver, SparseMatrix, Vector,
+    Jacobi, Kaczmarz, Operator, Primitive, Progress, Report, Result, Scalar, Solver, SparseMatrix,
+    Vector,
 };
 
 pub(super) type Built<T> = Option<Box<dyn Operator<T, Distribution>>>;
@@ -78,9 +79,12 @@ impl Recipe {
                 job.run(method::Richardson::default(), built)
             }
             M::Chebyshev => job.run(method::Chebyshev::default(), built),
-            M::LeastSquares => {
-                Cg::new().stop_when(job.criterion).solve_least_squares(job.a, job.b, job.x)
-            }
+            M::LeastSquares => Cg::new().stop_when(job.criterion).solve_least_squares_monitored(
+                job.a,
+                job.b,
+                job.x,
+                job.monitor,
+            ),
         }
     }
 }
@@ -99,6 +103,11 @@ fn inner_solve<T: Scalar>(a: &SparseMatrix<T>, has_jacobi: bool) -> Result<Built
             &rows,
             &context,
         ))
+    }
+    if !(1e-30..1e30).contains(&a.norm_max()?.cast::<f64>()) {
+        return Err(Error::invalid(
+            "the entries are outside the range of single precision; scale the matrix",
+        ));
     }
     match a.is_nearly_hermitian()? {
         true => wrap::<T>(Cg::new(), a.converted()?, has_jacobi),

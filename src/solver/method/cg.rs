@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::cg_steps::{Factors, NewDirection, NewResidual, Start};
 use super::{Correction, Method, System, Watch};
-use crate::distributed::PackingOf;
+use crate::PackingOf;
 use crate::kernel::{Argument, In};
 use crate::operator::real_dot;
 use crate::{

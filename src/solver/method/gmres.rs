@@ -4,8 +4,8 @@ use num_traits::Float;
 
 use super::hessenberg::LeastSquares;
 use super::{Method, System, Watch};
+use crate::PackingOf;
 use crate::array::Packing;
-use crate::distributed::PackingOf;
 use crate::kernel::{In, InOut, Sum, Uniform};
 use crate::{
     Complex, DeviceScalars, Distributed, Error, Geometry, Kernel, Lanes, Primitive, Result, Scalar,

@@ -26,8 +26,10 @@ impl Method for Minres {
         // The residual in the norm of M falls by each sine, and the plain one is taken to follow.
         let mut estimate: f64 = r.norm()?.cast();
         system.precondition(r, &mut z)?;
-        let squared = r.dot(&z)?.widen().re;
-        if squared <= 0.0 {
+        // A negative definite M serves as well as −M.
+        let signed = r.dot(&z)?.widen().re;
+        let (sign, squared) = (signed.signum(), signed.abs());
+        if squared == 0.0 {
             return Ok(Status::Indefinite);
         }
         let (mut beta, mut old_beta, mut phi) = (squared.sqrt(), 1.0, squared.sqrt());
@@ -35,14 +37,14 @@ impl Method for Minres {
         loop {
             // A Lanczos step.
             swap(&mut v, &mut z);
-            v.scal(real(beta.recip()))?;
+            v.scal(real(sign / beta))?;
             system.a.apply(&v, &mut z)?;
             z.axpy(real(-beta / old_beta), &old_r)?;
             let alpha = v.dot(&z)?.widen().re;
             old_r.axpby(T::one(), &z, real(-alpha / beta), r)?;
             swap(&mut old_r, r);
             system.precondition(r, &mut z)?;
-            let squared = r.dot(&z)?.widen().re;
+            let squared = sign * r.dot(&z)?.widen().re;
             if squared < 0.0 {
                 return Ok(Status::Indefinite);
             }

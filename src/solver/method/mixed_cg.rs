@@ -4,8 +4,8 @@ use std::any::Any;
 
 use super::cg::{self, Resumption};
 use super::{Cg, Correction, Method, System, Watch};
+use crate::PackingOf;
 use crate::array::Packing;
-use crate::distributed::PackingOf;
 use crate::kernel::{In, InOut, Param, Sum};
 use crate::{
     Distributed, Error, Geometry, Kernel, Lanes, Operator, Primitive, Result, Scalar, Site,
@@ -64,6 +64,7 @@ impl<Own: Tensor, OwnGeometry: Geometry> Method for MixedCg<'_, Own, OwnGeometry
         let mut low_r = Distributed::<Single<Own>, OwnGeometry>::zeros(geometry, r.context())?;
         let (mut low_e, mut product) = (low_r.zeros_like()?, r.zeros_like()?);
         let low = System { a: self.single, preconditioner: self.preconditioner.as_deref() };
+        low.preconditioner.iter().try_for_each(|preconditioner| preconditioner.follow(low.a))?;
         let mut resumption = Resumption { vectors: None, first_batch: 1 };
         // The data in `f32` is divided by `scale`, which keeps its squares in range.
         let (mut scale, mut fall) = (1.0, 0.1);

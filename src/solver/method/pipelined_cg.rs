@@ -1,8 +1,8 @@
 //! Pipelined conjugate gradients (Ghysels and Vanroose, 2014).
 
 use super::{Method, System, Watch, check_divisor};
+use crate::PackingOf;
 use crate::array::Packing;
-use crate::distributed::PackingOf;
 use crate::kernel::{In, Sum};
 use crate::{
     Distributed, Geometry, Kernel, Lanes, Primitive, Result, Scalar, Site, SiteVector, Status,

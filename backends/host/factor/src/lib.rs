@@ -3,12 +3,10 @@
 //! The entry points are not generic, and this crate imports no other of relama's, so faer's
 //! factorisations are compiled once, beside the rest, and not again in each program.
 
+mod lu;
+
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::solvers::SolveCore;
-use faer::sparse::linalg::LuError;
 use faer::sparse::linalg::cholesky::{LltRef, SymbolicCholesky, factorize_symbolic_cholesky};
-use faer::sparse::linalg::qr::factorize_symbolic_qr;
-use faer::sparse::linalg::solvers::{Lu, SymbolicLu};
 use faer::sparse::{SparseColMatRef, SymbolicSparseColMatRef};
 use faer::traits::ComplexField;
 use faer::{Conj, MatMut, Par, Side, c64};
@@ -16,7 +14,7 @@ use faer::{Conj, MatMut, Par, Side, c64};
 /// A kind of factorisation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// P·A·Q = L·U, with partial pivoting.
+    /// P·A·Q = L·U, with partial pivoting on scaled rows.
     Lu,
     /// P·A·Pᵀ = L·Lᴴ, from the lower triangle.
     Cholesky,
@@ -69,29 +67,19 @@ pub fn complex(
     factorise(kind, matrix, admits)
 }
 
-fn factorise<F: ComplexField + 'static>(
+fn factorise<F: ComplexField<Real = f64> + 'static>(
     kind: Kind,
     Columns { offsets, indexes, values }: Columns<'_, F>,
     admits: &dyn Fn(usize) -> bool,
 ) -> Outcome<F> {
     let order = offsets.len() - 1;
     let pattern = SymbolicSparseColMatRef::new_checked(order, order, offsets, None, indexes);
-    let matrix = SparseColMatRef::new(pattern, values);
     let admit = |len| if admits(len) { Ok(len) } else { Err(Failure::TooLarge(len)) };
     let no_room = |_| Failure::TooLarge(values.len());
     if kind == Kind::Lu {
-        // Whatever the pivots are, the factors fit in the places of QR's (George and Ng, 1985).
-        let len =
-            admit(factorize_symbolic_qr(pattern, Default::default()).map_err(no_room)?.len_val())?;
-        return match Lu::try_new_with_symbolic(
-            SymbolicLu::try_new(pattern).map_err(no_room)?,
-            matrix,
-        ) {
-            Ok(lu) => Ok(Box::new(lu)),
-            Err(LuError::SymbolicSingular { .. }) => Err(Failure::Singular),
-            Err(LuError::Generic(_)) => Err(Failure::TooLarge(len)),
-        };
+        return Ok(Box::new(lu::Lu::new(pattern, values, &admit)?));
     }
+    let matrix = SparseColMatRef::new(pattern, values);
     let symbolic =
         factorize_symbolic_cholesky(pattern, Side::Lower, Default::default(), Default::default());
     let symbolic = symbolic.map_err(no_room)?;
@@ -116,16 +104,6 @@ fn factorise<F: ComplexField + 'static>(
 fn column<F>(x: &mut [F]) -> MatMut<'_, F> {
     let len = x.len();
     MatMut::from_column_major_slice_mut(x, len, 1)
-}
-
-impl<F: ComplexField> Factors<F> for Lu<usize, F> {
-    fn solve(&self, x: &mut [F], is_adjoint: bool) {
-        if is_adjoint {
-            self.solve_transpose_in_place_with_conj(Conj::Yes, column(x));
-        } else {
-            self.solve_in_place_with_conj(Conj::No, column(x));
-        }
-    }
 }
 
 struct Cholesky<F> {

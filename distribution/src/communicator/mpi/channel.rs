@@ -214,6 +214,33 @@ impl Channel {
     }
 }
 
+/// Waits for all ranks of one of the program's communicators, so that a blocking call may follow.
+///
+/// Each group of ranks that comes here gets a channel that is left only when MPI ends. So from the
+/// second time on, a rank that has left is noticed.
+pub(super) unsafe fn meet(theirs: MPI_Comm) {
+    static LIFELINES: Mutex<Vec<Arc<Channel>>> = Mutex::new(Vec::new());
+    // SAFETY: the caller's promise, and the pointers are to locals.
+    unsafe {
+        let has_same_ranks = |channel: &&Arc<Channel>| {
+            let mut relation = 0;
+            ffi::MPI_Comm_compare(channel.handle, theirs, &mut relation);
+            relation != ffi::RSMPI_UNEQUAL
+        };
+        let mut lifelines = LIFELINES.lock();
+        match lifelines.iter().find(has_same_ranks) {
+            Some(known) => known.wait(&mut [
+                known.start_collective(|ranks, request| ffi::MPI_Ibarrier(ranks, request))
+            ]),
+            None => {
+                let mut new = ffi::RSMPI_COMM_NULL;
+                ffi::MPI_Comm_dup(theirs, &mut new);
+                lifelines.push(Channel::open(new));
+            }
+        }
+    }
+}
+
 /// Frees the communicators that nothing uses any more.
 unsafe fn free_deserted() {
     OPEN.lock().retain_mut(|channel| {

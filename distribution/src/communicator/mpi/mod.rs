@@ -7,6 +7,7 @@ mod file;
 mod lifetime;
 
 use std::ffi::{c_int, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use mpi::ffi::{self, MPI_Comm, MPI_Datatype, MPI_Op, MPI_Request};
@@ -34,7 +35,10 @@ pub(super) fn adopt(theirs: MPI_Comm) -> Result<Communicator> {
         return Err(Error::invalid("this is an intercommunicator; merge its two groups first"));
     }
     // SAFETY: as above.
-    let link = Mpi::new(|new| unsafe { ffi::MPI_Comm_dup(theirs, new) })?;
+    let link = Mpi::new(|new| unsafe {
+        channel::meet(theirs);
+        ffi::MPI_Comm_dup(theirs, new)
+    })?;
     let communicator = Communicator::from_link(Box::new(link))?;
     if communicator.size() > 1 {
         lifetime::abort_on_panic();
@@ -146,13 +150,15 @@ impl Link for Mpi {
 
     fn sum_during(&self, own: &[f64], sums: &mut [f64], meanwhile: &mut dyn FnMut()) -> Result<()> {
         let (from, to, len) = (own.as_ptr().cast(), sums.as_mut_ptr().cast(), own.len() as c_int);
-        // SAFETY: see `place_on_node`. A panic in `meanwhile` ends the job before it unwinds.
+        // SAFETY: see `place_on_node`. A panic in `meanwhile` ends the job while the buffers live.
         unsafe {
             let (kind, op) = (ffi::RSMPI_DOUBLE, ffi::RSMPI_SUM);
             let start =
                 |ranks, request| ffi::MPI_Iallreduce(from, to, len, kind, op, ranks, request);
             let request = call(|| self.0.start_collective(start))?;
-            meanwhile();
+            if catch_unwind(AssertUnwindSafe(meanwhile)).is_err() {
+                lifetime::abort(101);
+            }
             call(|| self.0.wait(&mut [request]))
         }
     }
