@@ -4,6 +4,9 @@
 //! cargo run --release --example gradient_flow -- FILE --action symanzik --step 0.1 --steps 10
 //! ```
 
+mod common;
+
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -13,7 +16,7 @@ use relama::prelude::*;
 
 /// Prints the clover energy densities and the topological charge at each flow time.
 #[derive(Parser)]
-struct Arguments {
+pub(crate) struct Arguments {
     /// An SU(3) configuration, in any format that relama reads.
     file: PathBuf,
     /// The action whose gradient is followed.
@@ -33,20 +36,22 @@ enum Name {
     Symanzik,
 }
 
-fn run(Arguments { file, action, step, steps }: Arguments) -> relama::Result<()> {
+pub(crate) fn run(
+    Arguments { file, action, step, steps }: Arguments,
+    out: &mut dyn Write,
+) -> common::Outcome {
     if !(step > 0.0 && step.is_finite()) {
-        return Err(relama::Error::invalid(format_args!("--step must be positive, not {step}")));
+        return Err(format!("--step must be positive, not {step}").into());
     }
     let (context, world) = (Context::best()?, Communicator::world()?);
     let gauge = GaugeField::<f64, 3>::read(&file, &world, &context)?;
     let plaquette = gauge.plaquette()?;
-    if world.rank() == 0 {
-        println!(
-            "# {action:?} flow on {}, plaquette {plaquette:.10}, on {context}",
-            gauge.lattice()
-        );
-        println!("# t Et Es Q");
-    }
+    writeln!(
+        out,
+        "# {action:?} flow on {}, plaquette {plaquette:.10}, on {context}",
+        gauge.lattice()
+    )?;
+    writeln!(out, "# t Et Es Q")?;
     let action = match action {
         Name::Wilson => Action::WILSON,
         Name::Symanzik => Action::SYMANZIK,
@@ -54,12 +59,11 @@ fn run(Arguments { file, action, step, steps }: Arguments) -> relama::Result<()>
     let mut flow = GradientFlow::new(gauge, action)?;
     for done in 0..=steps {
         let Densities { temporal_energy, spatial_energy, charge } = flow.densities()?;
-        if world.rank() == 0 {
-            println!(
-                "{:.8} {temporal_energy:.10e} {spatial_energy:.10e} {charge:.10e}",
-                flow.time()
-            );
-        }
+        writeln!(
+            out,
+            "{:.8} {temporal_energy:.10e} {spatial_energy:.10e} {charge:.10e}",
+            flow.time()
+        )?;
         if done < steps {
             flow.step(step)?;
         }
@@ -68,6 +72,5 @@ fn run(Arguments { file, action, step, steps }: Arguments) -> relama::Result<()>
 }
 
 fn main() -> ExitCode {
-    let outcome = run(Arguments::parse()).inspect_err(|error| eprintln!("error: {error}"));
-    outcome.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    common::main(run)
 }

@@ -4,6 +4,9 @@
 //! cargo run --release --example pion_correlator -- FILE --kappa 0.12 --clover 1.0
 //! ```
 
+mod common;
+
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -14,7 +17,7 @@ use relama::prelude::*;
 /// Prints C(t), the sum over space and all components of |M⁻¹ source|², for a source at the origin.
 #[derive(Parser)]
 #[command(allow_negative_numbers = true)]
-struct Arguments {
+pub(crate) struct Arguments {
     /// An SU(3) configuration, in any format that relama reads.
     file: PathBuf,
     /// The hopping parameter; the bare mass is 1/2κ − 4.
@@ -46,7 +49,7 @@ struct Arguments {
     tolerance: f64,
 }
 
-fn run(arguments: Arguments) -> relama::Result<()> {
+pub(crate) fn run(arguments: Arguments, out: &mut dyn Write) -> common::Outcome {
     let (context, world) = (Context::best()?, Communicator::world()?);
     let gauge = GaugeField::<f64, 3>::read(&arguments.file, &world, &context)?;
     let options = WilsonOptions::kappa(arguments.kappa)
@@ -73,18 +76,15 @@ fn run(arguments: Arguments) -> relama::Result<()> {
             solver.solve_many(&sources, &mut solutions)?.iter().zip(&solutions)
         {
             density.update(|sum| sum + solution.norm_sqr())?;
-            if world.rank() == 0 {
-                println!("# {report}");
-            }
+            writeln!(out, "# {report}")?;
         }
     }
-    for (t, value) in density.slice_sums(T)?.into_iter().enumerate().filter(|_| world.rank() == 0) {
-        println!("{t} {value:.12e}");
+    for (t, value) in density.slice_sums(T)?.into_iter().enumerate() {
+        writeln!(out, "{t} {value:.12e}")?;
     }
     Ok(())
 }
 
 fn main() -> ExitCode {
-    let outcome = run(Arguments::parse()).inspect_err(|error| eprintln!("error: {error}"));
-    outcome.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    common::main(run)
 }

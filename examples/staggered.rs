@@ -1,23 +1,37 @@
 //! A Dirac operator that the library lacks, written as a kernel and solved on the even sites.
 //!
 //! ```sh
-//! cargo run --release --example staggered -- [FILE]
+//! cargo run --release --example staggered -- [FILE] --mass 0.1
 //! ```
 //!
 //! It prints the pion correlator of staggered fermions, on random links if no file is named. The
 //! operator is M = m + D, with (Dχ)(x) = ½ Σ_μ η_μ(x) [U_μ(x) χ(x + μ̂) − U_μ(x − μ̂)† χ(x − μ̂)].
 
-use std::cell::RefCell;
+mod common;
 
+use std::cell::RefCell;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use relama::HalfField;
 use relama::fermion::Colour;
 use relama::gauge::Links;
 use relama::prelude::*;
-use relama::{HalfField, Result};
 
 type Quark = Colour<f64, 3>;
 type Half = HalfField<Quark, 4>;
 
-const MASS: f64 = 0.1;
+/// Prints the pion correlator of staggered fermions.
+#[derive(Parser)]
+pub(crate) struct Arguments {
+    /// An SU(3) configuration, in any format that relama reads. The default is random links.
+    file: Option<PathBuf>,
+    /// The bare mass.
+    #[arg(long, default_value_t = 0.1)]
+    mass: f64,
+}
 
 /// y = D·x, with the phases η_μ already in the links.
 #[derive(Clone, PartialEq, Eq)]
@@ -37,9 +51,8 @@ impl Kernel for Hop {
     }
 }
 
-fn main() -> Result<()> {
+pub(crate) fn run(Arguments { file, mass }: Arguments, out: &mut dyn Write) -> common::Outcome {
     let (context, world) = (Context::best()?, Communicator::world()?);
-    let file = std::env::args().skip(1).find(|word| !word.starts_with('-'));
     let gauge = match file {
         Some(file) => GaugeField::<f64, 3>::read(file, &world, &context)?,
         None => GaugeField::random(&Lattice::new([4; 4], &world)?, &mut Random::new(1), &context)?,
@@ -69,7 +82,7 @@ fn main() -> Result<()> {
     let normal = |x: &Half, y: &mut Half| {
         hop(x, &mut between.borrow_mut())?;
         hop(&between.borrow(), y)?;
-        y.update(|y| MASS * MASS * x - y)
+        y.update(|y| mass * mass * x - y)
     };
 
     let mut density = Field::<f64, 4>::zeros(lattice, &context)?;
@@ -82,21 +95,23 @@ fn main() -> Result<()> {
 
         // M⁻¹b = (m − D)(M†M)⁻¹b.
         hop(&even, &mut odd)?;
-        even.scal(MASS.into())?;
+        even.scal(mass.into())?;
         odd.scal(-Complex::ONE)?;
         let mut solution = source.zeros_like()?;
         solution.set_half(&even)?;
         solution.set_half(&odd)?;
         density.update(|sum| sum + solution.norm_sqr())?;
 
-        // The Ward identity: m‖M⁻¹b‖² = Re b†M⁻¹b.
-        assert!((MASS * solution.norm()?.powi(2) / source.dot(&solution)?.re - 1.0).abs() < 1e-8);
-        if world.rank() == 0 {
-            println!("# {report}");
-        }
+        // The Ward identity says that m‖M⁻¹b‖² = Re b†M⁻¹b.
+        let ward = mass * solution.norm()?.powi(2) / source.dot(&solution)?.re;
+        writeln!(out, "# {report}; Ward ratio {ward:.7}")?;
     }
-    for (t, value) in density.slice_sums(T)?.into_iter().enumerate().filter(|_| world.rank() == 0) {
-        println!("{t} {value:.12e}");
+    for (t, value) in density.slice_sums(T)?.into_iter().enumerate() {
+        writeln!(out, "{t} {value:.12e}")?;
     }
     Ok(())
+}
+
+fn main() -> ExitCode {
+    common::main(run)
 }

@@ -5,6 +5,7 @@
 //! N = 3.
 
 use super::{Colour, Sites, Spinors, WilsonOptions, gamma};
+use crate::expression::Expression;
 use crate::gauge::{Link, plus_real};
 use crate::kernel::{In, InOut, Max, Out, Param};
 use crate::{
@@ -58,6 +59,20 @@ impl<R: Real, const N: usize> SiteTerm<R, N, Lattice<4>> {
     }
 }
 
+impl<R: Real, const N: usize> SiteTerm<R, N, Sublattice<4>> {
+    pub fn single(&self) -> Result<SiteTerm<f32, N, Sublattice<4>>> {
+        let round = |block: &Distributed<Packed<R, N>, Sublattice<4>>| {
+            let mut single = Distributed::zeros(block.geometry(), block.context())?;
+            single.assign(block.with::<f32>()).map(|()| single)
+        };
+        let blocks = match &self.blocks {
+            Some([upper, lower]) => Some([round(upper)?, round(lower)?]),
+            None => None,
+        };
+        Ok(SiteTerm { constant: self.constant, blocks })
+    }
+}
+
 impl<R: Real, const N: usize, G: Sites<R>> SiteTerm<R, N, G> {
     pub fn constant(&self, adjoint: bool) -> Complex<f64> {
         if adjoint { self.constant.conj() } else { self.constant }
@@ -79,7 +94,7 @@ impl<R: Real, const N: usize, G: Sites<R>> SiteTerm<R, N, G> {
     pub fn inverse(self) -> Result<Vec<Self>> {
         let singular = || {
             Error::invalid(
-                "the operator's term on an odd site is singular or not finite, so it has no even-odd form",
+                "the operator's term on an odd site is nearly singular or not finite, so it has no even-odd form",
             )
         };
         let Some(blocks) = &self.blocks else {
@@ -93,7 +108,8 @@ impl<R: Real, const N: usize, G: Sites<R>> SiteTerm<R, N, G> {
             let mut greatest = R::zero();
             let arguments = (inverse, block, Complex::<R>::narrow(self.constant), &mut greatest);
             Kernel::<Link<R, N>>::launch(&Invert { is_twisted }, arguments)?;
-            if !greatest.is_finite() {
+            // It is the square of a condition number, so this keeps half the digits.
+            if greatest.is_nan() || greatest > R::epsilon().recip() {
                 return Err(singular());
             }
         }
@@ -171,6 +187,7 @@ impl<R: Real, const N: usize> Kernel<Link<R, N>> for Invert {
         for i in 0..2 {
             m[(i, i)] = plus_real(m[(i, i)], constant.im() * constant.im());
         }
+        let size = m.norm_sqr();
         // Gauss–Jordan elimination in place.
         let at = |i: usize, j: usize| (i / N * 2 + j / N) * N * N + i % N * N + j % N;
         let entries = m.elements_mut();
@@ -187,6 +204,7 @@ impl<R: Real, const N: usize> Kernel<Link<R, N>> for Invert {
                 }
             }
         }
+        s.reduce(greatest, size * m.norm_sqr());
         if !self.is_twisted {
             m = product(&h, &m);
         }
@@ -194,7 +212,6 @@ impl<R: Real, const N: usize> Kernel<Link<R, N>> for Invert {
             Value::<R, L>::literal(0.5) * (m[(0, 0)] + m[(1, 1)].times_i()),
             m[(0, 1)],
         ]);
-        s.reduce(greatest, Value::<Packed<R, N>, L>::norm_sqr(packed));
         s.set(inverse, packed);
     }
 }

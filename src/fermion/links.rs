@@ -181,7 +181,7 @@ fn cross<R: Real, const N: usize, L: Lanes>(
     product.conj()
 }
 
-/// The largest squared distance from SU(3), as far as two rows and fixed point are concerned.
+/// The largest squared distance from SU(3).
 #[derive(Clone, PartialEq, Eq)]
 struct Defect;
 
@@ -194,6 +194,7 @@ impl<R: Real, const N: usize> Kernel<Link<R, N>> for Defect {
             let (link, one) = (s.get(link), Value::<R, L>::literal(1.0));
             let row = |i: usize| Value::<SiteVector<Complex<R>, N>, L>::from(link.rows()[i]);
             s.reduce(greatest, (cross(&[link.rows()[0], link.rows()[1]]) - row(2)).norm_sqr());
+            s.reduce(greatest, row(0).dot(row(1)).norm_sqr());
             for i in 0..2 {
                 s.reduce(greatest, (row(i).norm_sqr() - one).norm_sqr());
             }

@@ -35,6 +35,26 @@ impl<R: Real, const N: usize> Schur<R, N> {
         options: &WilsonOptions,
         term: &SiteTerm<R, N, Lattice<4>>,
     ) -> Result<Self> {
+        let odd_inverse = term.half(Parity::Odd)?.inverse()?;
+        Self::with_halves(gauge, options, term.half(Parity::Even)?, odd_inverse)
+    }
+
+    /// The operator with these links, and with this one's site terms rounded to `f32`.
+    pub(super) fn single(
+        &self,
+        gauge: &GaugeField<f32, N>,
+        options: &WilsonOptions,
+    ) -> Result<Schur<f32, N>> {
+        let odd_inverse = self.odd_inverse.iter().map(SiteTerm::single).collect::<Result<_>>()?;
+        Schur::with_halves(gauge, options, self.even_term.single()?, odd_inverse)
+    }
+
+    fn with_halves(
+        gauge: &GaugeField<R, N>,
+        options: &WilsonOptions,
+        even_term: SiteTerm<R, N, Sublattice<4>>,
+        odd_inverse: Vec<SiteTerm<R, N, Sublattice<4>>>,
+    ) -> Result<Self> {
         let (common, storage) =
             (Common::new(gauge, options)?, links::choose(gauge, options.storage)?);
         let even = gauge.lattice().periodic().sublattice(Parity::Even)?;
@@ -46,8 +66,8 @@ impl<R: Real, const N: usize> Schur<R, N> {
                 common.lattice.sublattice(Parity::Odd)?,
             ],
             hopping: [hopping(&even)?, hopping(&even.opposite())?],
-            even_term: term.half(Parity::Even)?,
-            odd_inverse: term.half(Parity::Odd)?.inverse()?,
+            even_term,
+            odd_inverse,
             common,
         })
     }

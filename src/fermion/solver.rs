@@ -22,6 +22,8 @@ type Fermion<const N: usize> = Field<Spinor<f64, N>, 4>;
 pub struct WilsonSolver<const N: usize> {
     operator: Wilson<f64, N>,
     inner: Inner<N>,
+    /// Whether every rank has a device.
+    on_devices: bool,
     tolerance: f64,
     max_iterations: usize,
 }
@@ -36,10 +38,12 @@ impl<const N: usize> WilsonSolver<N> {
     /// applies to the inner operator alone.
     pub fn new(gauge: &GaugeField<f64, N>, options: &WilsonOptions) -> Result<Self> {
         let (single, mut low, mut high) = (gauge.with::<f32>()?, *options, *options);
+        let on_devices =
+            gauge.links().communicator().max(u32::from(gauge.context().is_host()))? == 0;
         if options.storage == LinkStorage::SixteenBit {
             high.storage = LinkStorage::Automatic;
         } else if options.storage == LinkStorage::Automatic
-            && !gauge.context().is_host()
+            && on_devices
             && links::choose(&single, options.storage)? == LinkStorage::TwoRows
         {
             low.storage = LinkStorage::SixteenBit;
@@ -47,7 +51,8 @@ impl<const N: usize> WilsonSolver<N> {
         let operator = Wilson::new(gauge, &high)?;
         let even_odd = || {
             gauge.lattice().sublattice(Parity::Even)?;
-            Ok((Schur::with_term(gauge, &high, operator.term())?, Schur::new(&single, &low)?))
+            let high = Schur::with_term(gauge, &high, operator.term())?;
+            high.single(&single, &low).map(|low| (high, low))
         };
         let inner = match even_odd() {
             Ok(both) => Inner::EvenOdd(Box::new(both)),
@@ -55,7 +60,7 @@ impl<const N: usize> WilsonSolver<N> {
             Err(Error::InvalidArgument(_)) => Inner::Whole(Box::new(Wilson::new(&single, &low)?)),
             Err(error) => return Err(error),
         };
-        Ok(Self { operator, inner, tolerance: 1e-8, max_iterations: 100_000 })
+        Ok(Self { operator, inner, on_devices, tolerance: 1e-8, max_iterations: 100_000 })
     }
 
     /// The true ‖b − Mx‖ / ‖b‖ to reach. The default is 1e-8.
@@ -73,14 +78,31 @@ impl<const N: usize> WilsonSolver<N> {
         &self.operator
     }
 
+    /// Whether it solves on the even sites.
+    pub fn is_even_odd(&self) -> bool {
+        matches!(self.inner, Inner::EvenOdd(_))
+    }
+
+    /// How the operator in `f32` keeps its links.
+    pub fn inner_storage(&self) -> LinkStorage {
+        match &self.inner {
+            Inner::EvenOdd(both) => both.1.storage(),
+            Inner::Whole(low) => low.storage(),
+        }
+    }
+
     /// Solves M·x = b as [`Solver::solve`] does, starting from x.
     pub fn solve(&self, b: &Fermion<N>, x: &mut Fermion<N>) -> Result<Report> {
         self.solver::<false>().solve(&self.operator, b, x)
     }
 
-    /// The same as [`Solver::solve_many`] does. Four right-hand sides share each pass over the links.
+    /// The same as [`Solver::solve_many`] does. On devices, four right-hand sides share each pass over
+    /// the links; on the host that is slower.
     pub fn solve_many(&self, bs: &[Fermion<N>], xs: &mut [Fermion<N>]) -> Result<Vec<Report>> {
-        self.solver::<true>().solve_many(&self.operator, bs, xs)
+        match self.on_devices {
+            true => self.solver::<true>().solve_many(&self.operator, bs, xs),
+            false => self.solver::<false>().solve_many(&self.operator, bs, xs),
+        }
     }
 
     fn solver<const STACKS: bool>(

@@ -82,8 +82,9 @@ pub fn projection<R: Real, const N: usize, S: Matrices<R, N>>(
     matrices: &Field<S, 4>,
 ) -> Result<Field<S, 4>> {
     let mut w = matrices.try_clone()?;
-    // A step multiplies a small singular value by 3/2, so these reach down to 1e-9.
-    for step in 0..60 {
+    // A step multiplies a small singular value by 3/2. These reach down to 32 rounding errors.
+    let steps = 5.0 - (32.0 * R::epsilon().cast::<f64>()).log(1.5);
+    for step in 0..steps as u32 {
         let mut defect = R::zero();
         let arguments = (w.view_mut(), u32::from(step == 0), &mut defect);
         Kernel::<Link<R, N>>::launch(&NewtonSchulz, arguments)?;
@@ -170,10 +171,12 @@ impl<R: Real, const N: usize> Kernel<Link<R, N>> for NewtonSchulz {
     #[inline(always)]
     fn site<L: Lanes>(&self, s: &Site<L>, (matrix, is_first, greatest): &Self::Parameters) {
         let (w, one) = (s.get(matrix), Value::<R, L>::literal(1.0));
+        let is_later = s.get(is_first).equal(Value::zero());
+        let w = is_later.select(one, one / w.norm_sqr().sqrt()) * w;
         let gram = w.adjoint() * w;
         // The first step scales W into that range, and leaves it alone if it is unitary and small.
         let first = Value::<R, L>::literal((N as f64).sqrt().min(2.3)) / gram.norm_sqr().sqrt();
-        let squared_scale = s.get(is_first).equal(Value::zero()).select(one, first);
+        let squared_scale = is_later.select(one, first);
         let (w, defect) = (squared_scale.sqrt() * w, plus_real(squared_scale * gram, -one));
         s.reduce(greatest, defect.norm_sqr());
         s.set(matrix, w.mul_add(Value::<R, L>::literal(-0.5) * defect, w));

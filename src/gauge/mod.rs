@@ -124,7 +124,7 @@ impl<R: Real, const N: usize> GaugeField<R, N> {
     }
 
     fn link_fields(&self) -> Result<[LinkField<R, N>; 4]> {
-        let zeros = || Field::zeros(self.lattice(), self.context());
+        let zeros = || Field::zeros(&self.lattice().periodic(), self.context());
         Ok([zeros()?, zeros()?, zeros()?, zeros()?])
     }
 }

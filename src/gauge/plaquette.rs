@@ -21,7 +21,8 @@ impl<R: Real, const N: usize> GaugeField<R, N> {
     /// The same mean over the three spatial planes, and over the three temporal ones.
     pub fn plaquettes(&self) -> Result<[f64; 2]> {
         let (stencil, mut sums) = (LatticeStencil::forward(), SiteVector([0.0; 2]));
-        let arguments = (&self.links, self.links.around(&stencil), &mut sums);
+        let lattice = self.lattice().periodic();
+        let arguments = (&self.links, self.links.around_from(&lattice, &stencil)?, &mut sums);
         Kernel::<Links<R, N>>::launch(&Plaquette, arguments)?;
         Ok(sums.0.map(|sum| sum / (3.0 * N as f64 * self.lattice().volume() as f64)))
     }

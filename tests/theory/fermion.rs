@@ -126,12 +126,34 @@ fn the_operator_has_its_symmetries_and_its_even_odd_form() {
         // The even part of x solves the Schur system, and gives back the odd part.
         let (even, other) = (x.half(Parity::Even)?, z.half(Parity::Even)?);
         let (mut product, mut adjoint) = (even.zeros_like()?, even.zeros_like()?);
-        schur.apply(&even, &mut product)?;
-        assert_close(&product.to_vec()?, widen(&schur.source(&b)?.to_vec()?), 256.0);
-        schur.solution(&b, &even, &mut y)?;
-        assert_close(&y.to_vec()?, widen(&x.to_vec()?), 256.0);
-        schur.apply_adjoint(&other, &mut adjoint)?;
-        assert_close(&[adjoint.dot(&even)?], [other.dot(&product)?], 4096.0);
+        for options in [0.2, 0.0].map(general).into_iter().flat_map(|with| [with, with.clover(0.0)])
+        {
+            let schur = Schur::new(&gauge, &options)?;
+            Wilson::new(&gauge, &options)?.apply(&x, &mut w)?;
+            schur.apply(&even, &mut product)?;
+            assert_close(&product.to_vec()?, widen(&schur.source(&w)?.to_vec()?), 256.0);
+            schur.solution(&w, &even, &mut y)?;
+            assert_close(&y.to_vec()?, widen(&x.to_vec()?), 256.0);
+            schur.apply_adjoint(&other, &mut adjoint)?;
+            assert_close(&[adjoint.dot(&even)?], [other.dot(&product)?], 4096.0);
+        }
+
+        // Each storage in f32, against that last adjoint.
+        let (single, mut low) = (
+            gauge.with::<f32>()?,
+            HalfField::<Spinor<f32, 3>, 4>::zeros(even.geometry(), context)?,
+        );
+        low.assign(other.with::<f32>())?;
+        for (storage, roundings) in [
+            (LinkStorage::Whole, 64.0),
+            (LinkStorage::TwoRows, 64.0),
+            (LinkStorage::SixteenBit, 4096.0),
+        ] {
+            let mut found = low.zeros_like()?;
+            Schur::new(&single, &general(0.0).clover(0.0).storage(storage))?
+                .apply_adjoint(&low, &mut found)?;
+            assert_close(&found.to_vec()?, widen(&adjoint.to_vec()?), roundings);
+        }
 
         // M[gUg†]·gx = g·M[U]x.
         let g = random_transformation::<3>(&lattice, context)?;
@@ -267,6 +289,20 @@ fn several_sides_each_reach_their_own_tolerance() {
             );
         }
         assert_eq!(solver.solve(&b[0], &mut x[0])?.iterations, 0);
+
+        // A wrong inner operator would be mended in f64, at the cost of iterations.
+        let schur = Schur::new(&gauge, &antiperiodic(-0.5))?;
+        let source = schur.source(&b[0])?;
+        let plain = Cg::new().tolerance(1e-11).solve(
+            &schur.normal(),
+            &source,
+            &mut source.zeros_like()?,
+        )?;
+        assert!(
+            reports.iter().all(|report| 10 * report.iterations <= 11 * plain.iterations),
+            "{reports:?}, {plain}"
+        );
+        assert!(solver.is_even_odd() && solver.inner_storage() == LinkStorage::SixteenBit);
 
         // The solvers of sparse matrices serve too.
         r.fill(C64::ZERO)?;

@@ -123,6 +123,50 @@ fn check_group<const N: usize>(context: &Context) -> Result<()> {
     let expected =
         Vec::from_iter(plain.links.iter().flat_map(|links| links.0).map(|u| taylor(u * -1.7)));
     assert_close(&result.to_vec()?, widen(&expected), 64.0);
+    // Devices take long to compile these, and have them for N = 3 in the other tests.
+    if context.is_host() { check_neighbours(gauge, &plain) } else { Ok(()) }
+}
+
+fn check_neighbours<const N: usize>(mut gauge: GaugeField<f64, N>, plain: &Plain<N>) -> Result<()> {
+    let g = random_transformation::<N>(gauge.lattice(), gauge.context())?;
+    let (force, mut laplacian) = (gauge.force(Action::WILSON, 0.7)?.to_vec()?, g.zeros_like()?);
+    gauge.transporter()?.laplacian(Directions::Spatial)?.apply(&g, &mut laplacian)?;
+    gauge.transform(&g)?;
+    let (g, laplacian, rotated) = (g.to_vec()?, laplacian.to_vec()?, gauge.links().to_vec()?);
+    for (site, x) in plain.sites().enumerate() {
+        let mut sum = g[site] * -6.0;
+        for mu in 0..4 {
+            let [(u, ahead, _), (back, behind, _)] =
+                [Forward(mu), Backward(mu)].map(|step| plain.walk(x, &[step], Default::default()));
+            sum = sum + (u * g[ahead] + back * g[behind]) * f64::from(mu != T);
+            let z = plain.staples(x, mu, 4) * u.adjoint() * (0.7 / (4 * N) as f64);
+            let z = z - z.adjoint();
+            let expected = [
+                g[site] * u * g[ahead].adjoint(),
+                z - Link::<f64, N>::identity() * (z.trace() / N as f64),
+            ];
+            assert_close(&[rotated[site][mu], force[site][mu]], widen(&expected), 64.0);
+        }
+        assert_close(&[laplacian[site]], widen(&[sum]), 64.0);
+    }
+    Ok(())
+}
+
+#[test]
+fn projection_in_f32_takes_any_scale_and_no_singular_matrix() -> Result<()> {
+    let (lattice, context) = (new_lattice([2; 4])?, Context::host()?);
+    let project = |m: Link<f32, 2>| projection(&Field::filled(&lattice, m, &context)?)?.get([0; 4]);
+    for scale in [1e-12, 1e10] {
+        assert_close(
+            &[project(Link::<f32, 2>::identity() * scale)?],
+            widen(&[Link::<f64, 2>::identity()]),
+            4.0,
+        );
+    }
+    assert_refused(
+        project(Matrix([[1.0, 3.0], [7.0, 21.0]].map(|row| row.map(C32::from)))),
+        &["singular"],
+    );
     Ok(())
 }
 

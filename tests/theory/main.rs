@@ -1,6 +1,7 @@
 //! The conformance suite of lattice field theory. Its kernels are large and rest on nothing but the
 //! kernel language, so it is a program of its own, which is built once and run on fewer rank counts.
 
+mod examples;
 mod fermion;
 mod gauge;
 #[allow(dead_code)]

@@ -15,13 +15,13 @@ use crate::reference::C64;
 /// The factor of the spatial hops in Chroma's anisotropic runs.
 const F: f64 = 0.95 / 2.464;
 
-fn folder() -> Option<PathBuf> {
+pub fn folder() -> Option<PathBuf> {
     let folder = std::env::var_os("RELAMA_TEST_DATA").ok_or("RELAMA_TEST_DATA is not set");
     available("corpus", folder).map(|folder| PathBuf::from(folder).join("lattice"))
 }
 
 #[track_caller]
-fn assert_published(name: &str, found: &[f64]) {
+pub fn assert_published(name: &str, found: &[f64]) {
     let table = std::fs::read_to_string(folder().unwrap().join("physics.tsv")).unwrap();
     let row = table.lines().map(|line| Vec::from_iter(line.split('\t'))).find(|row| row[0] == name);
     let published =

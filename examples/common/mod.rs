@@ -1,0 +1,24 @@
+//! The `main` of the examples that take arguments and print rows.
+
+use std::error::Error;
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+
+pub type Outcome = Result<(), Box<dyn Error>>;
+
+/// Runs an example on every rank, and prints what the first one writes.
+pub fn main<A: clap::Parser>(run: fn(A, &mut dyn Write) -> Outcome) -> ExitCode {
+    let arguments = A::parse();
+    let outcome =
+        relama::Communicator::world().map_err(Into::into).and_then(|world| match world.rank() {
+            0 => run(arguments, &mut io::stdout()),
+            _ => run(arguments, &mut io::sink()),
+        });
+    match outcome {
+        Err(error) if error.downcast_ref().map(io::Error::kind) != Some(ErrorKind::BrokenPipe) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
