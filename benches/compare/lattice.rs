@@ -62,7 +62,7 @@ pub fn run(context: &Context, world: &Communicator) -> Result {
 }
 
 /// The random links g(x)·g(x + μ̂)†, for which everything has a closed form.
-pub fn pure_gauge(lattice: &Lattice<4>, context: &Context) -> Result {
+fn pure_gauge(lattice: &Lattice<4>, context: &Context) -> Result {
     let mut g = LinkField::<f64, 3>::zeros(lattice, context)?;
     Random::new(1).gaussian(&mut g)?;
     let (g, mut gauge) = (projection(&g)?, GaugeField::unit(lattice, context)?);
@@ -146,7 +146,7 @@ fn second<X>(context: &Context, mut call: impl FnMut() -> relama::Result<X>) -> 
 }
 
 /// On random links. An iteration's time is that of a whole solve to 1e-10, over the count.
-pub fn solves(lattice: &Lattice<4>, context: &Context) -> Result {
+fn solves(lattice: &Lattice<4>, context: &Context) -> Result {
     let mut random = Random::new(2);
     let gauge = GaugeField::<f64, 3>::random(lattice, &mut random, context)?;
     let mut b = Field::<Spinor<f64, 3>, 4>::zeros(lattice, context)?;
