@@ -141,7 +141,7 @@ fn several_right_hand_sides_each_have_a_status() {
         let a = tridiagonal::<f64>(10, context)?;
         let column = |k: u64| {
             Vector::from_fn(a.row_distribution(), context, |i| {
-                f64::from(k % 2 == 0 || k % 4 == 3 && i == 0)
+                f64::from(k.is_multiple_of(2) || k % 4 == 3 && i == 0)
             })
         };
         let bs: Vec<_> = (0..16).map(column).collect::<Result<_>>()?;

@@ -36,8 +36,8 @@ type Multiply =
 /// Times the product of a symmetric matrix with the right-hand side, on this many threads.
 pub fn product(system: &System, threads: usize) -> Result<Vec<Run>, String> {
     system.check(1)?;
-    // SAFETY: loading these runs only their initialisers. They stay loaded, as their threads do.
     let open = |name| {
+        // SAFETY: loading these runs only their initialisers. They stay loaded, as their threads do.
         unsafe { Library::open(Some(name), RTLD_NOW | RTLD_GLOBAL) }
             .map(|library| &*Box::leak(Box::new(library)))
     };

@@ -55,9 +55,11 @@ struct State<T: Scalar> {
 }
 
 enum Precision<T: Scalar> {
-    Full(Cycle<T>),
-    Single(Box<Lowered<Cycle<T::Single>, T, T::Single, Distribution>>),
+    Full(Box<Cycle<T>>),
+    Single(Box<LoweredCycle<T, T::Single>>),
 }
+
+type LoweredCycle<T, S> = Lowered<Cycle<S>, T, S, Distribution>;
 
 impl<T: Scalar> Amg<T> {
     /// The levels for a scalar problem. A zero on the diagonal is an error that names its row.
@@ -124,8 +126,9 @@ impl<T: Scalar> Precision<T> {
         earlier: Option<&mut Self>,
     ) -> Result<Self> {
         if size_of::<T::Real>() == 4 || !allows_single || !hierarchy.suits_single {
-            let earlier = if let Some(Self::Full(cycle)) = earlier { Some(&*cycle) } else { None };
-            return Cycle::new(a, hierarchy, degree, earlier).map(Self::Full);
+            let earlier = if let Some(Self::Full(cycle)) = earlier { Some(&**cycle) } else { None };
+            return Cycle::new(a, hierarchy, degree, earlier)
+                .map(|cycle| Self::Full(Box::new(cycle)));
         }
         let earlier = if let Some(Self::Single(lowered)) = earlier {
             Some(&*lowered.inner_mut())

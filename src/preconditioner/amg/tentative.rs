@@ -129,7 +129,7 @@ impl<T: Scalar> Modes<T> {
         let (mut firsts, mut coarse, mut nodes, mut coarse_scales) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (square, (sum, len)) in squares.chunks_exact(k * k).zip(scales) {
-            let node = nodes.last().map_or(0, |last| last + 1);
+            let node = nodes.last().map_or(0, |&last| last + 1);
             firsts.push(nodes.len() as u32);
             for (_, row) in square.chunks_exact(k).enumerate().filter(|(i, row)| row[*i].re > 0.0) {
                 coarse.extend(row.iter().copied().map(T::narrow));

@@ -67,8 +67,10 @@ pub(super) fn many<T: Scalar>(
         check(a, "x", a.columns(), x.layout()).and(check(a, "y", a.rows(), y.layout()))?;
     }
     a.prefetch(context)?;
-    // With so few bytes a row, there is nothing to share.
-    if a.bytes() < 5 * a.rows() * size_of::<T>() {
+    // With so few bytes a row, there is nothing to share. On the host, long vectors push each other
+    // out of a core's cache, which costs more than reading the matrix again.
+    let crowds = context.is_host() && a.columns() * size_of::<T>() > 1 << 20;
+    if crowds || a.bytes() < 5 * a.rows() * size_of::<T>() {
         let finish = |w| Finish::Scaled { alpha: T::one(), beta: T::zero(), w };
         return xs.iter().zip(ys).try_for_each(|(x, y)| run(context, a, x, (y, false), finish));
     }

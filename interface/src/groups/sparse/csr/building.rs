@@ -28,7 +28,9 @@ struct Worker<'a, T> {
 impl<T: Scalar> Worker<'_, T> {
     fn make(&mut self, rows: Range<usize>) {
         let Self { fill, row: entries, ends, indexes, values, greatest_column } = self;
-        (ends.clear(), indexes.clear(), values.clear());
+        ends.clear();
+        indexes.clear();
+        values.clear();
         for row in rows {
             entries.clear();
             fill(row, entries);
