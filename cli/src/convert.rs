@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::Outcome;
 use crate::progress::ProgressLine;
-use crate::source::{Opened, Source, colours, plain_sites};
+use crate::source::{Opened, Source, colours, only_field, plain_sites};
 use crate::target::Target;
 
 #[derive(Args)]
@@ -36,7 +36,7 @@ pub fn run(
     as_json: bool,
     world: &Communicator,
 ) -> Result<Outcome> {
-    target.check(as_json, world)?;
+    target.check(Some(&source.file), as_json, world)?;
     let (host, line) = (world.agree(Context::host())?, ProgressLine::start(world.rank() == 0));
     let job = Job { source, target, world, host, line };
     job.line.transfer("reading", &source.file);
@@ -49,7 +49,7 @@ pub fn run(
         },
         Opened::Lattice(file) => job.lattice(&file),
     };
-    Ok(target.outcome(json?))
+    Ok(target.outcome(json?, world))
 }
 
 impl Job<'_> {
@@ -60,6 +60,8 @@ impl Job<'_> {
         // One row or column that is listed as a sparse matrix is a vector where only that fits.
         let needs_vector = format == Format::Npy || extension == "frv" || extension == "vec";
         let is_vector = reader.is_vector() || needs_vector && reader.vector_len().is_ok();
+        self.target.check_precision(is_vector && !T::IS_COMPLEX)?;
+        let (left_out, scalar) = (reader.following(), relama::ScalarType::of::<T>());
         let [rows, columns] = if is_vector {
             let x = Vector::<T>::from_reader(reader, self.world, &self.host)?;
             self.line.transfer("writing", path);
@@ -75,21 +77,30 @@ impl Job<'_> {
             "cols": columns,
             "from": from.name(),
             "format": format.name(),
-            "scalar": relama::ScalarType::of::<T>().to_string(),
+            "scalar": scalar.to_string(),
+            "read_with": self.target.read_with(scalar),
+            "left_out": left_out,
         }))
     }
 
     fn lattice(&self, file: &LatticeReader) -> Result<Value> {
         use Format::*;
         let (path, colours) = (&self.target.output, colours(file));
-        let format = Format::of_field(path, self.target.format, colours.is_some());
+        let index = only_field(file).unwrap_or(0);
+        let first = file.stored(index)?;
+        let is_gauge = colours.is_some() || file.format() == Ildg;
+        let format = Format::of_field(path, self.target.format, is_gauge);
         let (what, suited): (_, &[_]) = match colours {
+            // NERSC would call it SU(N).
+            Some(_) if first.site.group().is_some() => {
+                ("a gauge field of this group", &[Ildg, Scidac, Npy])
+            }
             Some(2..=4) => ("a gauge field", &[Ildg, Scidac, Nersc, NerscTwoRows, Npy]),
             Some(_) => ("a gauge field of this many colours", &[Ildg, Scidac, Npy]),
             None if file.fields().len() == 1 => ("a field", &[Scidac, Npy]),
+            None if is_gauge => ("a file of several fields", &[Ildg, Scidac]),
             None => ("a file of several fields", &[Scidac]),
         };
-        let first = file.stored(0)?;
         if !suited.contains(&format) {
             return Err(format.unsuited(path, what, suited));
         }
@@ -97,9 +108,9 @@ impl Job<'_> {
         let needs_plaquette = matches!(format, Nersc | NerscTwoRows)
             || first.plaquette.or(first.link_trace).is_some();
         let integrity = match colours.filter(|_| needs_plaquette) {
-            Some(2) => self.gauge::<2>(file, format)?,
-            Some(3) => self.gauge::<3>(file, format)?,
-            Some(4) => self.gauge::<4>(file, format)?,
+            Some(2) => self.gauge::<2>(file, index, format)?,
+            Some(3) => self.gauge::<3>(file, index, format)?,
+            Some(4) => self.gauge::<4>(file, index, format)?,
             _ => self.fields(file, format)?,
         };
         Ok(json!({
@@ -107,17 +118,25 @@ impl Job<'_> {
             "from": file.format().name(),
             "input_checksum": integrity.to_string(),
             "format": format.name(),
+            "left_out": file.left_out_of(format),
         }))
     }
 
-    fn gauge<const N: usize>(&self, file: &LatticeReader, format: Format) -> Result<Integrity> {
-        let (stored, path) = (file.stored(0)?, &self.target.output);
-        let Loaded { data, integrity } = file.gauge::<f64, N>(0, &file.lattice(0)?, &self.host)?;
+    fn gauge<const N: usize>(
+        &self,
+        file: &LatticeReader,
+        index: usize,
+        format: Format,
+    ) -> Result<Integrity> {
+        let (stored, path) = (file.stored(index)?, &self.target.output);
+        let Loaded { data, integrity } =
+            file.gauge::<f64, N>(index, &file.lattice(index)?, &self.host)?;
         let options = WriteOptions {
             format: Some(format),
             precision: self.target.precision.or(Some(stored.site.number)),
             about: stored.user_xml.clone().unwrap_or_default(),
-            logical_name: stored.logical_name.clone().unwrap_or_default(),
+            logical_name: stored.whole_name().unwrap_or_default().into(),
+            nersc_keys: stored.nersc_keys.clone(),
         };
         self.line.transfer("writing", path);
         data.write_as(path, &options).map(|()| integrity)
@@ -139,6 +158,9 @@ impl Job<'_> {
         let (mut writer, mut integrity) =
             ((format != Format::Npy).then(create).transpose()?, Integrity::Verified);
         for (index, stored) in file.fields().iter().enumerate() {
+            if format == Format::Npy && only_field(file).is_some_and(|only| only != index) {
+                continue;
+            }
             let copy = match stored.site.number {
                 PrimitiveType::F32 => Self::field::<f32>,
                 PrimitiveType::F64 => Self::field::<f64>,
@@ -174,8 +196,8 @@ impl Job<'_> {
         let (local, mut site) = (Sites { sides, numbers, is_aosoa }, stored.site.clone());
         site.number = self.target.precision.filter(|_| P::TYPE.is_real()).unwrap_or(P::TYPE);
         let about = stored.user_xml.clone().unwrap_or_default();
-        let name =
-            (format == Format::Ildg).then(|| stored.logical_name.as_deref().unwrap_or_default());
+        let name = (format == Format::Ildg && stored.colours().is_some())
+            .then(|| stored.whole_name().unwrap_or_default());
         let data = match writer {
             Some(writer) if stored.extents().is_empty() => {
                 Some(writer.global(&site, numbers, &about, host)?)

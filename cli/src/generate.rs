@@ -76,7 +76,8 @@ pub fn run(kind: &Kind, as_json: bool, world: &Communicator) -> Result<Outcome> 
             (Model::Random { shape: [rows, columns], per_row, seed: *seed }, target, *complex)
         }
     };
-    target.check(as_json, world)?;
+    target.check(None, as_json, world)?;
+    target.check_precision(false)?;
     match (is_complex, target.is_single()) {
         (false, true) => write::<f32>(&model, target, world),
         (false, false) => write::<f64>(&model, target, world),
@@ -91,11 +92,15 @@ fn write<T: Scalar>(model: &Model, target: &Target, world: &Communicator) -> Res
     let a = SparseMatrix::<T>::generate(model, world, &world.agree(Context::host())?)?;
     line.transfer("writing", &target.output);
     a.write_as(&target.output, format)?;
-    Ok(target.outcome(json!({
-        "rows": a.rows(),
-        "cols": a.columns(),
-        "entries": a.entries(),
-        "format": format.name(),
-        "scalar": ScalarType::of::<T>().to_string(),
-    })))
+    Ok(target.outcome(
+        json!({
+            "rows": a.rows(),
+            "cols": a.columns(),
+            "entries": a.entries(),
+            "format": format.name(),
+            "scalar": ScalarType::of::<T>().to_string(),
+        "read_with": target.read_with(ScalarType::of::<T>()),
+        }),
+        world,
+    ))
 }

@@ -9,7 +9,7 @@ use relama::{Error, Integrity, LatticeReader, Loaded, MatrixReader, Result};
 use serde_json::{Value, json};
 
 use crate::progress::ProgressLine;
-use crate::source::{Opened, Source, colours, plain_sites};
+use crate::source::{Opened, Source, colours, only_field, plain_sites};
 use crate::{Outcome, inputs, spy};
 
 #[derive(Args)]
@@ -50,6 +50,7 @@ fn matrix<T: Scalar>(
     host: &Context,
 ) -> Result<Value> {
     let (format, is_vector, shape) = (reader.format(), reader.is_vector(), reader.shape());
+    let (assumed, following) = (reader.assumed_scalar(), reader.following());
     let (nonzeros, norm) = if is_vector {
         let x = Vector::<T>::from_reader(reader, world, host)?;
         let (own, indexes) = (world.agree(x.local())?, x.geometry().local_indexes());
@@ -71,6 +72,8 @@ fn matrix<T: Scalar>(
         "cols": shape[1],
         "nonzeros": nonzeros,
         "frobenius_norm": number(norm),
+    "assumed_scalar": assumed.map(|scalar| scalar.to_string()),
+    "following": following,
     }))
 }
 
@@ -127,18 +130,18 @@ fn lattice(file: &LatticeReader, world: &Communicator, host: &Context) -> Result
     let extents =
         file.fields().iter().map(|field| field.extents()).find(|extents| !extents.is_empty());
     let mut json = json!({ "kind": kind, "format": file.format().name(), "extents": extents });
-    let mut fields = Vec::new();
+    let (mut fields, only) = (Vec::new(), only_field(file).unwrap_or(0));
     let observed = match colours(file) {
-        Some(2) => Some(observables::<2>(file, host)?),
-        Some(3) => Some(observables::<3>(file, host)?),
-        Some(4) => Some(observables::<4>(file, host)?),
+        Some(2) => Some(observables::<2>(file, only, host)?),
+        Some(3) => Some(observables::<3>(file, only, host)?),
+        Some(4) => Some(observables::<4>(file, only, host)?),
         _ => None,
     };
     let mut integrity = observed.as_ref().map(|observed| observed.integrity);
     for (index, stored) in file.fields().iter().enumerate() {
         let mut field =
             json!({ "site": stored.site.to_string(), "global": stored.extents().is_empty() });
-        if observed.is_none() {
+        if observed.is_none() || index != only {
             let own = plain_sites::<f64>(file, index, world, host)?;
             let squares = sum(own.data.numbers.as_slice()?.iter().map(|x| x * x));
             field["sum_of_squares"] =
@@ -154,7 +157,7 @@ fn lattice(file: &LatticeReader, world: &Communicator, host: &Context) -> Result
     }
     if let Some(colours) = colours(file) {
         json["colours"] = colours.into();
-        json["precision"] = (8 * file.fields()[0].site.number.bytes()).into();
+        json["precision"] = (8 * file.fields()[only].site.number.bytes()).into();
         json["plaquette"] = observed.as_ref().map(|observed| number(observed.data[0])).into();
         json["link_trace"] = observed.as_ref().map(|observed| number(observed.data[1])).into();
     }
@@ -168,8 +171,12 @@ fn lattice(file: &LatticeReader, world: &Communicator, host: &Context) -> Result
 }
 
 /// The plaquette and the link trace.
-fn observables<const N: usize>(file: &LatticeReader, host: &Context) -> Result<Loaded<[f64; 2]>> {
-    let Loaded { data, integrity } = file.gauge::<f64, N>(0, &file.lattice(0)?, host)?;
+fn observables<const N: usize>(
+    file: &LatticeReader,
+    index: usize,
+    host: &Context,
+) -> Result<Loaded<[f64; 2]>> {
+    let Loaded { data, integrity } = file.gauge::<f64, N>(index, &file.lattice(index)?, host)?;
     Ok(Loaded { data: [data.plaquette()?, data.link_trace()?], integrity })
 }
 
@@ -179,7 +186,7 @@ pub fn table(json: &Value) -> String {
     for (name, value) in
         json.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
     {
-        let list = value.as_array().filter(|list| list.iter().all(Value::is_object));
+        let list = value.as_array().filter(|list| !list.iter().any(Value::is_number));
         for (index, value) in
             list.map_or(std::slice::from_ref(value), |list| list).iter().enumerate()
         {

@@ -52,6 +52,9 @@ impl Inputs {
         as_json: bool,
         world: &Communicator,
     ) -> Result<Self> {
+        world.agree(
+            arguments.inputs().try_for_each(|path| relama::io::check_shareable(path, world)),
+        )?;
         let inputs = world.agree(Self::open_here(arguments, is_square))?;
         check_output("--output", arguments.output.as_deref(), arguments.inputs(), as_json, world)?;
         Ok(inputs)

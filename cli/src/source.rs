@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use clap::Args;
-use relama::io::lattice::Sites;
+use relama::io::lattice::{Sites, StoredField};
 use relama::prelude::*;
 use relama::{
     Bare, Error, Format, LatticeReader, Loaded, MatrixReader, Primitive, Result, ScalarType,
@@ -37,6 +37,7 @@ pub enum Opened {
 
 impl Source {
     pub fn open(&self, world: &Communicator) -> Result<Opened> {
+        world.agree(relama::io::check_shareable(&self.file, world))?;
         let matrix = || match Format::of_file(&self.file)? {
             format if format.is_lattice() => Ok(None),
             format => match MatrixReader::open_as(&self.file, self.scalar) {
@@ -47,7 +48,7 @@ impl Source {
         };
         let file = if self.extents.is_empty() {
             if let Some(reader) = world.agree(matrix())? {
-                return Ok(Opened::Matrix(reader));
+                return Ok(Opened::Matrix(reader.alone()));
             }
             LatticeReader::open(&self.file, world)?
         } else {
@@ -58,14 +59,28 @@ impl Source {
                 world,
             )?
         };
+        // Any bytes pass for a list of f64, but links of f32 never have the size of links of f64.
+        let is_guess = |field: &StoredField| field.is_bare && field.colours().is_none();
+        if self.scalar.is_none() && file.fields().iter().any(is_guess) {
+            return Err(Error::invalid(format_args!(
+                "{}: the data does not record its precision; give --scalar f32 or --scalar f64",
+                self.file.display()
+            )));
+        }
         Ok(Opened::Lattice(if self.no_verify { file.unverified() } else { file }))
     }
 }
 
-/// N, if the file is one gauge field with N colours.
+/// The index of the file's one field on a lattice. Global records may stand beside it.
+pub fn only_field(file: &LatticeReader) -> Option<usize> {
+    let mut found =
+        (0..file.fields().len()).filter(|&index| !file.fields()[index].extents().is_empty());
+    found.next().filter(|_| found.next().is_none())
+}
+
+/// N, if that is a gauge field with N colours.
 pub fn colours(file: &LatticeReader) -> Option<usize> {
-    let [field] = file.fields() else { return None };
-    field.colours()
+    file.fields()[only_field(file)?].colours()
 }
 
 /// This rank's slab of a field of any shape, or all of a global record.

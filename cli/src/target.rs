@@ -1,9 +1,10 @@
 //! The file that `convert` and `generate` write.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use relama::{Communicator, Format, PrimitiveType, Result};
+use relama::{Communicator, Format, PrimitiveType, Result, ScalarType};
 use serde_json::Value;
 
 use crate::{Outcome, info, inputs};
@@ -32,9 +33,9 @@ fn precision(text: &str) -> Result<PrimitiveType, &'static str> {
 }
 
 impl Target {
-    /// Fails before the work if the file could not be written after it.
-    pub fn check(&self, as_json: bool, world: &Communicator) -> Result<()> {
-        inputs::check_output("the output", Some(&self.output), [], as_json, world)
+    /// Fails before the work if the file could not be written after it, or is the `input`.
+    pub fn check(&self, input: Option<&Path>, as_json: bool, world: &Communicator) -> Result<()> {
+        inputs::check_output("the output", Some(&self.output), input, as_json, world)
     }
 
     /// The format for a matrix or a vector.
@@ -42,14 +43,35 @@ impl Target {
         self.format.or(Format::of_name(&self.output)).unwrap_or(Format::MatrixMarket)
     }
 
+    /// Fails if values would be rounded to 32 bits, only to be stored in 64.
+    pub fn check_precision(&self, is_real_vector: bool) -> Result<()> {
+        if self.is_single() && self.matrix_format() == Format::Samg && !is_real_vector {
+            return Err(relama::Error::invalid(format_args!(
+                "{}: binary SAMG has matrices and complex vectors in 64 bits; leave out --precision",
+                self.output.display()
+            )));
+        }
+        Ok(())
+    }
+
+    /// The option that the written file must be read with, if any.
+    pub fn read_with(&self, scalar: ScalarType) -> Option<String> {
+        (self.matrix_format() == Format::Petsc && scalar != ScalarType::F64)
+            .then(|| format!("--scalar {scalar}"))
+    }
+
     pub fn is_single(&self) -> bool {
         self.precision == Some(PrimitiveType::F32)
     }
 
     /// The report, which stays out of a file that goes to standard output.
-    pub fn outcome(&self, mut json: Value) -> Outcome {
+    pub fn outcome(&self, mut json: Value, world: &Communicator) -> Outcome {
         json["output"] = self.output.to_string_lossy().into();
         let text = if self.output == Path::new("/dev/stdout") {
+            let lost = json["left_out"].as_array().filter(|_| world.rank() == 0);
+            for what in lost.into_iter().flatten().filter_map(Value::as_str) {
+                let _ = writeln!(std::io::stderr(), "left out: {what}");
+            }
             String::new()
         } else {
             info::table(&json)

@@ -70,12 +70,13 @@ impl Format {
         let head = input.head(64)?;
         let text = without_mark(&head).trim_ascii_start();
         Ok(match &head[..] {
+            // Its data files have no mark of their own, and may start with any other.
+            _ if samg::header_beside(path).is_some() && !has_banner(&head) => Self::Samg,
             _ if text.starts_with(b"%") || head.starts_with(&GZIP) => Self::MatrixMarket,
             _ if head.starts_with(&lime::MAGIC) => Self::Scidac,
             _ if head.starts_with(npy::MAGIC) => Self::Npy,
             _ if text.starts_with(nersc::BEGIN.as_bytes()) => Self::Nersc,
-            // Its data files have no mark of their own.
-            _ if samg::is_header(text) || samg::header_beside(path).is_some() => Self::Samg,
+            _ if samg::is_header(text) => Self::Samg,
             _ if milc::endian(&head).is_some() => Self::Milc,
             _ if petsc::integer(&head).is_some() => Self::Petsc,
             _ if lmf::endian(&head).is_some() => Self::Lmf,
@@ -126,6 +127,12 @@ impl Format {
             others.join(", ")
         ))
     }
+}
+
+/// Whether Matrix Market's whole first word is in `head`. Plain numbers can start with a `%`.
+pub(crate) fn has_banner(head: &[u8]) -> bool {
+    const WORD: &[u8] = b"%MatrixMarket";
+    head.windows(WORD.len()).any(|word| word.eq_ignore_ascii_case(WORD))
 }
 
 impl fmt::Display for Format {

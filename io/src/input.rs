@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use positioned_io::ReadAt;
+use relama_distribution::Communicator;
 use relama_interface::{Error, Result};
 
 use crate::number::Number;
@@ -94,6 +95,18 @@ impl Input {
     pub fn failed(&self, source: io::Error) -> Error {
         Error::Io { path: self.path.clone(), source }
     }
+}
+
+/// Fails if several `ranks` are to read a pipe or a device. Call it before opening one: they would
+/// split the stream, or wait for a writer that has gone. It is not collective.
+pub fn check_shareable(path: impl AsRef<Path>, ranks: &Communicator) -> Result<()> {
+    let path = path.as_ref();
+    if ranks.size() > 1 && path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()) {
+        let source =
+            io::Error::other("a pipe or a device is read on one rank only; save it as a file");
+        return Err(Error::Io { path: path.into(), source });
+    }
+    Ok(())
 }
 
 /// The product of some sizes, which stops growing far past any file.

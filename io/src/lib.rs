@@ -16,6 +16,7 @@ mod sites;
 mod text;
 
 pub use format::Format;
+pub use input::check_shareable;
 pub use lattice::xml::escape as escape_xml;
 pub use output::{check_writable, write_file};
 pub use progress::bytes_moved;

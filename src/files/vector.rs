@@ -4,6 +4,7 @@ use std::path::Path;
 
 use relama_io::matrix::write_vector;
 
+use super::{in_file, open_for};
 use crate::{
     Communicator, Context, Distribution, Format, LatticeArray, MatrixReader, Result, Scalar, Vector,
 };
@@ -16,11 +17,7 @@ impl<T: Scalar> Vector<T> {
         communicator: &Communicator,
         context: &Context,
     ) -> Result<Self> {
-        Self::from_reader(
-            communicator.agree(MatrixReader::open_for::<T>(path))?,
-            communicator,
-            context,
-        )
+        Self::from_reader(open_for::<T>(path.as_ref(), communicator)?, communicator, context)
     }
 
     /// Reads the rest of a file that every rank has opened.
@@ -31,6 +28,7 @@ impl<T: Scalar> Vector<T> {
     ) -> Result<Self> {
         let reader = reader.to_vector();
         let blocks = reader.vector_len().and_then(|len| Distribution::block(len, communicator));
+        let blocks = blocks.map_err(|error| in_file(reader.path(), error));
         // A file of a few bytes can stand for a vector of any length.
         let blocks = communicator.agree(blocks.and_then(|blocks| {
             relama_host::check_available(blocks.local_len() as u128 * size_of::<T>() as u128)?;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use relama_io::lattice::{self, NerscHeader, SiteType, Sites, write_nersc, write_npy};
+use relama_io::lattice::{self, NerscHeader, NerscKeys, SiteType, Sites, write_nersc, write_npy};
 
 use crate::Format::{self, Ildg, Nersc, NerscTwoRows, Npy, Scidac};
 use crate::{
@@ -21,6 +21,8 @@ pub struct WriteOptions {
     pub about: UserXml,
     /// ILDG's logical file name.
     pub logical_name: String,
+    /// The keys of the NERSC file that the field was read from, for another NERSC file.
+    pub nersc_keys: NerscKeys,
 }
 
 /// A SciDAC file of several fields on one lattice. Its calls are collective.
@@ -143,6 +145,7 @@ impl<R: Real, const N: usize> GaugeField<R, N> {
             plaquette: self.plaquette()?,
             link_trace: self.link_trace()?,
             label: options.about.to_text(),
+            keys: options.nersc_keys.clone(),
         };
         write_nersc(
             path,

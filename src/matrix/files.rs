@@ -6,6 +6,7 @@ use relama_io::matrix::write_matrix;
 
 use super::SparseMatrix;
 use super::assembly::blocks;
+use crate::files::{in_file, open_for};
 use crate::{Communicator, Context, Distribution, Format, Geometry, MatrixReader, Result, Scalar};
 
 impl<T: Scalar> SparseMatrix<T> {
@@ -15,11 +16,7 @@ impl<T: Scalar> SparseMatrix<T> {
         communicator: &Communicator,
         context: &Context,
     ) -> Result<Self> {
-        Self::from_reader(
-            communicator.agree(MatrixReader::open_for::<T>(path))?,
-            communicator,
-            context,
-        )
+        Self::from_reader(open_for::<T>(path.as_ref(), communicator)?, communicator, context)
     }
 
     /// Reads the rest of a file that every rank has opened.
@@ -28,7 +25,8 @@ impl<T: Scalar> SparseMatrix<T> {
         communicator: &Communicator,
         context: &Context,
     ) -> Result<Self> {
-        let [rows, columns] = blocks::<T>(reader.shape(), communicator)?;
+        let [rows, columns] = blocks::<T>(reader.shape(), communicator)
+            .map_err(|error| in_file(reader.path(), error))?;
         let bands = reader.read_entries(communicator)?;
         // A file of a few bytes can have any number of rows, and both it and the matrix index them.
         let room = relama_host::check_available(8 * rows.local_len() as u128);

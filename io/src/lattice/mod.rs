@@ -2,6 +2,7 @@
 //!
 //! `relama::LatticeReader` and `relama::ScidacWriter` give the same files as fields.
 
+mod losses;
 pub(crate) mod milc;
 pub(crate) mod nersc;
 mod numpy;
@@ -12,7 +13,7 @@ mod site_type;
 pub(crate) mod xml;
 
 pub use crate::sites::{Checksum, Sites};
-pub use nersc::{NerscHeader, write_nersc};
+pub use nersc::{NerscHeader, NerscKeys, write_nersc};
 pub use numpy::write_npy;
 pub use reader::{Bare, Integrity, Reader, Stated, StoredField};
 pub use scidac::Writer;

@@ -21,24 +21,50 @@ const LONGEST_HEADER: u64 = 1 << 20;
 
 const LONGEST_LABEL: usize = 1000;
 
+/// How the keys start that follow from the data and its layout, and so are written anew.
+const DERIVED: [&str; 9] = [
+    "HDR_VERSION",
+    "DATATYPE",
+    "STORAGE_FORMAT",
+    "DIMENSION_",
+    "LINK_TRACE",
+    "PLAQUETTE",
+    "CHECKSUM",
+    "SCIDAC_CHECKSUM",
+    "FLOATING_POINT",
+];
+pub(super) const LABEL: &str = "ENSEMBLE_LABEL";
+
+/// The lines of a NERSC header that describe the configuration, such as `SEQUENCE_NUMBER`, `BETA`
+/// and `BOUNDARY_4`. They are written back byte for byte, in place of the defaults.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NerscKeys(pub(super) Vec<(String, Vec<u8>)>);
+
 /// The value of each key, and the offset of its line.
 struct Keys<'a> {
     input: &'a Input,
     values: HashMap<String, (String, u64)>,
+    kept: NerscKeys,
     /// Where the links start.
     end: u64,
 }
 
 impl<'a> Keys<'a> {
     fn read(input: &'a Input) -> Result<Self> {
-        let (mut values, mut end) = (HashMap::new(), 0);
+        let (mut values, mut kept, mut end) = (HashMap::new(), NerscKeys::default(), 0);
         for line in input.head(LONGEST_HEADER)?.split_inclusive(|&byte| byte == b'\n') {
             let (text, start) = (String::from_utf8_lossy(line), end);
             end += line.len() as u64;
             if let Some((key, value)) = text.split_once('=') {
-                values.insert(key.trim().to_ascii_uppercase(), (value.trim().into(), start));
+                let (key, value) = (key.trim().to_ascii_uppercase(), value.trim());
+                if value.is_empty() {
+                    continue;
+                } else if !DERIVED.iter().any(|derived| key.starts_with(derived)) {
+                    kept.0.push((key.clone(), [line.trim_ascii(), b"\n"].concat()));
+                }
+                values.insert(key, (value.into(), start));
             } else if text.trim() == END && text.ends_with('\n') {
-                return Ok(Self { input, values, end });
+                return Ok(Self { input, values, kept, end });
             }
         }
         let cause = format!("the file is truncated, or has no {END} within {LONGEST_HEADER} bytes");
@@ -104,7 +130,8 @@ pub(super) fn read(input: &Input) -> Result<(Format, StoredField)> {
     field.checksum = sum.map(|sum| Checksum { algorithm: Algorithm::Nersc, sums: [sum, 0] });
     field.plaquette = keys.optional("PLAQUETTE", "a number", stated)?;
     field.link_trace = keys.optional("LINK_TRACE", "a number", stated)?;
-    field.user_xml = keys.values.get("ENSEMBLE_LABEL").map(|(label, _)| UserXml::text(label));
+    field.user_xml = keys.values.get(LABEL).map(|(label, _)| UserXml::text(label));
+    field.nersc_keys = keys.kept;
     Ok((if is_reduced { Format::NerscTwoRows } else { Format::Nersc }, field))
 }
 
@@ -150,6 +177,15 @@ pub struct NerscHeader {
     pub link_trace: f64,
     /// The `ENSEMBLE_LABEL`, which is cut to one line of 1,000 characters.
     pub label: String,
+    /// Another file's keys. A label among them takes the place of `label`.
+    pub keys: NerscKeys,
+}
+
+/// A text as the value of a key.
+pub(super) fn label(text: &str) -> String {
+    // Readers search the header for the end's mark.
+    let line = text.replace(char::is_control, " ").replace(END, "END HEADER");
+    line.trim().chars().take(LONGEST_LABEL).collect()
 }
 
 /// Writes all ranks' boxes of a gauge field, big-endian. It is collective.
@@ -166,29 +202,41 @@ pub fn write_nersc<R: Real>(
         return Err(Error::invalid(format_args!("NERSC has 2 to {MOST_COLOURS} colours, not {n}")));
     }
     let rows = if is_reduced { String::new() } else { format!("_{n}x{n}") };
-    // Readers search the text for the end's mark.
-    let label = header.label.replace(char::is_control, " ").replace(END, "END HEADER");
-    let label = String::from_iter(label.trim().chars().take(LONGEST_LABEL));
-    let lines = |line: &dyn Fn(usize) -> String| String::from_iter((0..4).map(line));
+    let (label, kept) = (label(&header.label), &header.keys.0);
+    let label = if label.is_empty() { "none" } else { &label };
+    let mut described = Vec::new();
+    let borders =
+        ["BOUNDARY_1", "BOUNDARY_2", "BOUNDARY_3", "BOUNDARY_4"].map(|key| (key, "PERIODIC"));
+    let names = [
+        ("ENSEMBLE_ID", "relama"),
+        (LABEL, label),
+        ("SEQUENCE_NUMBER", "0"),
+        ("CREATOR", "relama"),
+    ];
+    // Some readers need each of these.
+    for (key, value) in borders.into_iter().chain(names) {
+        if kept.iter().all(|own| own.0 != key) {
+            described.extend(format!("{key} = {value}\n").bytes());
+        }
+    }
+    described.extend(kept.iter().flat_map(|own| &own.1));
+    let sizes = (1..).zip(extents).map(|(axis, extent)| format!("DIMENSION_{axis} = {extent}\n"));
+    let sizes = String::from_iter(sizes);
     let text = |checksum: Checksum| {
-        format!(
-            "{BEGIN}\nHDR_VERSION = 1.0\nDATATYPE = 4D_SU{n}_GAUGE{rows}\nSTORAGE_FORMAT = 1.0\n{}\
-             LINK_TRACE = {link_trace:.16}\nPLAQUETTE = {plaquette:.16}\n{}CHECKSUM = {checksum}\n\
-             ENSEMBLE_ID = relama\nENSEMBLE_LABEL = {}\nSEQUENCE_NUMBER = 0\nCREATOR = relama\n\
-             FLOATING_POINT = IEEE{}BIG\n{END}\n",
-            lines(&|axis| format!("DIMENSION_{} = {}\n", axis + 1, extents[axis])),
-            lines(&|axis| format!("BOUNDARY_{} = PERIODIC\n", axis + 1)),
-            if label.is_empty() { "none" } else { &label },
-            8 * number.bytes(),
-        )
+        let start = format!(
+            "{BEGIN}\nHDR_VERSION = 1.0\nDATATYPE = 4D_SU{n}_GAUGE{rows}\nSTORAGE_FORMAT = 1.0\n{sizes}\
+             LINK_TRACE = {link_trace:.16}\nPLAQUETTE = {plaquette:.16}\nCHECKSUM = {checksum}\n"
+        );
+        let end = format!("FLOATING_POINT = IEEE{}BIG\n{END}\n", 8 * number.bytes());
+        [start.as_bytes(), &described, end.as_bytes()].concat()
     };
     let mut output = Output::create(path, ranks)?;
     // A checksum always has the same length.
     let blank = Checksum::new(Algorithm::Nersc);
-    output.append(text(blank).as_bytes())?;
+    output.append(&text(blank))?;
     let mut payload = Payload::new(0, &extents, 8 * n * n, Number(number, Endian::Big));
     payload.reduced = is_reduced.then_some(Group::Unitary(n));
     let checksum = payload.write(&mut output, local, Some(Algorithm::Nersc), host)?;
-    output.put(0, text(checksum.unwrap_or(blank)).as_bytes())?;
+    output.put(0, &text(checksum.unwrap_or(blank)))?;
     Output::finish([output])
 }

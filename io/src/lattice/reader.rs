@@ -6,8 +6,9 @@ use std::path::Path;
 use relama_distribution::Communicator;
 use relama_interface::{Context, Error, Primitive, PrimitiveType, Result};
 
-use super::{SiteType, UserXml, milc, nersc, numpy, openqcd, scidac};
+use super::{NerscKeys, SiteType, UserXml, milc, nersc, numpy, openqcd, scidac};
 use crate::Format;
+use crate::format::has_banner;
 use crate::input::Input;
 use crate::lime::{self, Record};
 use crate::number::{Endian, Number};
@@ -64,6 +65,10 @@ pub struct StoredField {
     pub plaquette: Option<Stated>,
     /// The link trace in a NERSC header.
     pub link_trace: Option<Stated>,
+    /// What else a NERSC header says.
+    pub nersc_keys: NerscKeys,
+    /// Whether its precision is the caller's word, and not the file's.
+    pub is_bare: bool,
     pub(super) payload: Payload,
 }
 
@@ -102,6 +107,8 @@ impl StoredField {
             logical_name,
             plaquette: None,
             link_trace: None,
+            nersc_keys: NerscKeys::default(),
+            is_bare: false,
             payload,
         })
     }
@@ -109,6 +116,11 @@ impl StoredField {
     /// The lattice's extents, x first. A global record, which is one site, has none.
     pub fn extents(&self) -> &[usize] {
         &self.payload.extents
+    }
+
+    /// The logical file name, unless it was not UTF-8, and so would be copied as another.
+    pub fn whole_name(&self) -> Option<&str> {
+        self.logical_name.as_deref().filter(|name| !name.contains(char::REPLACEMENT_CHARACTER))
     }
 
     /// N, if it has the form of a gauge field with N colours.
@@ -156,10 +168,18 @@ impl Reader {
     /// that does describe itself must agree with `bare` on the extents.
     pub fn open_bare(path: impl AsRef<Path>, bare: &Bare) -> Result<Self> {
         let input = Input::open(path.as_ref())?;
+        let head = input.head(1 << 12)?;
         let reader = match Format::of_file(&input.path) {
             Ok(Format::Scidac) => scidac::read(lime::Reader::new(input)?, Some(bare))?,
             Ok(Format::Npy | Format::Nersc | Format::Milc | Format::OpenQcd) => {
                 Self::open_in(path, bare.extents.len())?
+            }
+            _ if head.starts_with(&[GZIP[0], GZIP[1], 8]) => {
+                return Err(input.malformed(0, "it is gzipped; unpack it first"));
+            }
+            Ok(format) if format != Format::MatrixMarket || has_banner(&head) => {
+                let cause = format!("it is a matrix or a vector ({format}), which has no extents");
+                return Err(input.malformed(0, cause));
             }
             _ => {
                 let field = bare.field(0, input.len).map_err(|cause| input.malformed(0, cause))?;
@@ -290,7 +310,7 @@ impl Bare {
             n if n > 1 && 8 * n * n == numbers && number.is_real() => SiteType::links(*number, n),
             _ => SiteType::new(*number, &[numbers], false),
         };
-        StoredField::new(offset, extents, site, Endian::Big)
+        Ok(StoredField { is_bare: true, ..StoredField::new(offset, extents, site, Endian::Big)? })
     }
 }
 

@@ -12,6 +12,7 @@ pub struct SiteType {
     shape: Vec<usize>,
     is_complex: bool,
     pub(super) qio: Qio,
+    pub(super) group: Option<String>,
 }
 
 /// How a SciDAC record describes a site.
@@ -51,23 +52,22 @@ impl SiteType {
             false => "QDP_Int".into(),
         };
         let qio = Qio { datatype, colours, spins, count };
-        Self { number, shape: shape.into(), is_complex, qio }
+        Self { number, shape: shape.into(), is_complex, qio, group: None }
     }
 
     /// A record's `numbers` a site. Its words are only hints, so they count where the sizes agree.
-    pub(super) fn described(number: PrimitiveType, numbers: usize, qio: Qio) -> Self {
+    pub(super) fn described(number: PrimitiveType, numbers: usize, mut qio: Qio) -> Self {
         let (item, n) = (numbers / qio.count, qio.colours.unwrap_or(3));
         let side = (item / 2).isqrt();
-        let is_links = qio.count == 4
-            && 2 * side * side == item
-            && side > 1
-            && side == qio.colours.unwrap_or(side);
-        let shapes: [(&str, &[usize]); 5] = [
+        let is_links = qio.count == 4 && 2 * side * side == item && side > 1;
+        let shapes: [(&str, &[usize]); 6] = [
             ("Complex", &[]),
             ("ColorVector", &[n]),
             ("ColorMatrix", &[n, n]),
             ("DiracFermion", &[4, n]),
             ("DiracPropagator", &[4, 4, n, n]),
+            // All four links as one item.
+            ("ColorMatrix", &[if qio.count == 1 && n > 1 { 4 } else { 0 }, n, n]),
         ];
         let named = shapes.into_iter().find(|(name, shape)| {
             let size = crate::input::product(shape.iter().map(|&size| size as u64));
@@ -75,11 +75,14 @@ impl SiteType {
         });
         let (inner, is_complex) = match named.filter(|_| number.is_real()) {
             Some((_, shape)) => (shape.to_vec(), true),
-            None if is_links && number.is_real() => (vec![side, side], true),
+            None if is_links && number.is_real() => {
+                qio.colours = Some(side);
+                (vec![side, side], true)
+            }
             None => (Vec::from_iter((item > 1).then_some(item)), false),
         };
         let shape = (qio.count > 1).then_some(qio.count).into_iter().chain(inner).collect();
-        Self { number, shape, is_complex, qio }
+        Self { number, shape, is_complex, qio, group: None }
     }
 
     /// The sizes of the tensor's indexes, the slowest first. Where a file does not tell them, the
@@ -96,6 +99,11 @@ impl SiteType {
     /// The numbers of a site, of which a complex entry has two.
     pub fn numbers(&self) -> usize {
         self.shape.iter().product::<usize>() << usize::from(self.is_complex)
+    }
+
+    /// ILDG's name for the links, such as `u3gauge`, if a file gives another group than SU(N).
+    pub fn group(&self) -> Option<&str> {
+        self.group.as_deref()
     }
 
     /// N, if a site is four complex N × N matrices.

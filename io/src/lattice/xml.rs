@@ -10,29 +10,42 @@ const ENTITIES: [(&str, &str); 5] =
 
 /// What a user has to say about a file or a field. SciDAC calls it XML, but it may be any text.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct UserXml(String);
+pub struct UserXml {
+    text: String,
+    /// What a file had, which need not be UTF-8.
+    bytes: Vec<u8>,
+}
 
 impl UserXml {
     /// An `<info>` document with this text in it, whatever characters it has.
     pub fn text(text: &str) -> Self {
-        Self(format!("{DECLARATION}<info>{}</info>", escape(text)))
+        Self::document(format!("{DECLARATION}<info>{}</info>", escape(text)))
     }
 
     /// A document of the user's own, which is written as it is.
     pub fn document(xml: impl Into<String>) -> Self {
-        Self(xml.into())
+        Self::stored(xml.into().into())
     }
 
-    /// The whole record.
+    pub(super) fn stored(bytes: Vec<u8>) -> Self {
+        Self { text: String::from_utf8_lossy(&bytes).into(), bytes }
+    }
+
+    /// The whole record, as it is read and written.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// The same with U+FFFD for what is not UTF-8.
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.text
     }
 
     /// What was given to [`text`](Self::text), or else the whole record.
     pub fn to_text(&self) -> String {
-        let inner = self.0.strip_prefix(DECLARATION).and_then(|xml| xml.strip_prefix("<info>"));
+        let inner = self.text.strip_prefix(DECLARATION).and_then(|xml| xml.strip_prefix("<info>"));
         let text = inner.and_then(|xml| xml.strip_suffix("</info>")).filter(|x| !x.contains('<'));
-        text.map_or_else(|| self.0.clone(), unescape)
+        text.map_or_else(|| self.text.clone(), unescape)
     }
 }
 

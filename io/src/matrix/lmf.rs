@@ -4,6 +4,7 @@ use relama_interface::PrimitiveType::{self, *};
 use relama_interface::Result;
 
 use super::arrays::{Array, Element};
+use super::objects::Objects;
 use super::stored::{Body, Rows, Stored};
 use crate::input::{Input, product};
 use crate::number::{Endian, Number};
@@ -41,15 +42,12 @@ pub(super) fn header(class: i64, index: Number, value: Element) -> Vec<u8> {
     Number(I32, index.1).header(&[class as u64, code(index.into()), code(value)])
 }
 
-/// The first entry, and the first vector after it.
-pub(super) fn read(input: &Input) -> Result<Vec<Stored>> {
+pub(super) fn read(input: &Input) -> Result<Objects> {
     let endian = endian(&input.head(4)?).unwrap_or(Endian::Little);
     let mut offset = 0;
-    let mut objects = vec![entry(input, &mut offset, endian)?];
+    let mut objects = Objects::one(entry(input, &mut offset, endian)?);
     while offset < input.len {
-        let next = entry(input, &mut offset, endian)?;
-        objects
-            .extend((next.is_vector() && !objects.iter().any(Stored::is_vector)).then_some(next));
+        objects.push(entry(input, &mut offset, endian)?);
     }
     Ok(objects)
 }

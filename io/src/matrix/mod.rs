@@ -5,6 +5,7 @@
 mod arrays;
 mod bands;
 pub(crate) mod lmf;
+mod objects;
 pub(crate) mod petsc;
 mod reader;
 pub(crate) mod samg;

@@ -7,6 +7,7 @@ use relama_interface::{Error, Result};
 
 use super::ScalarType;
 use super::arrays::{Array, Element};
+use super::objects::Objects;
 use super::stored::{Body, Rows, Stored};
 use crate::input::{Input, product};
 use crate::number::Endian::Big;
@@ -30,22 +31,21 @@ pub fn integer(head: &[u8]) -> Option<Number> {
     [Number(I32, Big), Number(I64, Big)].into_iter().find(starts)
 }
 
-/// The first object, and the first vector after it.
-pub(super) fn read(input: &Input, scalar: ScalarType) -> Result<Vec<Stored>> {
+pub(super) fn read(input: &Input, scalar: ScalarType) -> Result<Objects> {
     let integer = integer(&input.head(8)?).unwrap_or(Number(I32, Big));
-    let (mut objects, mut offset) = (Vec::<Stored>::new(), 0);
+    let (mut objects, mut offset) = (Objects::default(), 0);
     while offset < input.len {
-        let is_wanted = !objects.iter().any(Stored::is_vector);
         let mut found = object(input, offset, integer, Element::new(scalar, Big));
-        if !is_wanted && found.is_err() {
+        if objects.has_vector() && found.is_err() {
             // PETSc's own samples end in real vectors, even the complex ones.
             found = object(input, offset, integer, Number(scalar.real(), Big).into()).or(found);
         }
         let Some((stored, end)) = found.map_err(|error| with_hint(error, scalar))? else { break };
-        objects.extend((objects.is_empty() || is_wanted && stored.is_vector()).then_some(stored));
+        objects.push(stored);
         offset = end;
     }
-    if objects.is_empty() {
+    objects.unread_bytes = input.len - offset;
+    if objects.kept.is_empty() {
         return Err(input.malformed(0, "the first PETSc object is neither a Mat nor a Vec"));
     }
     Ok(objects)

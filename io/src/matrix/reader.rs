@@ -7,6 +7,7 @@ use relama_distribution::{Communicator, Distribution, Geometry};
 use relama_interface::{Error, Result, Scalar};
 
 use super::arrays::{Array, Element};
+use super::objects::Objects;
 use super::samg::{self, Mode};
 use super::samg_text::Text;
 use super::stored::{Body, Stored};
@@ -26,8 +27,7 @@ pub struct Reader {
 enum Data {
     Market(matrix_market::Reader),
     Text(Text),
-    /// The first object is the one that is read.
-    Binary(Input, Vec<Stored>),
+    Binary(Input, Objects),
 }
 
 impl Reader {
@@ -40,7 +40,7 @@ impl Reader {
     /// SAMG's raw binary. Other files ignore it.
     pub fn open_as(path: impl AsRef<Path>, scalar: impl Into<Option<ScalarType>>) -> Result<Self> {
         let (path, scalar) = (path.as_ref(), scalar.into());
-        let binary = |objects: &dyn Fn(&Input) -> Result<Vec<Stored>>, path: &Path| {
+        let binary = |objects: &dyn Fn(&Input) -> Result<Objects>, path: &Path| {
             let input = Input::open(path)?;
             objects(&input).map(|objects| Data::Binary(input, objects))
         };
@@ -57,7 +57,9 @@ impl Reader {
                     format = Format::SamgText;
                     Data::Text(Text::open(header, &Input::open(&data)?)?)
                 }
-                (header, data) => binary(&|input| Ok(vec![header.stored(input, scalar)?]), &data)?,
+                (header, data) => {
+                    binary(&|input| header.stored(input, scalar).map(Objects::one), &data)?
+                }
             },
             _ => {
                 let found = format_args!("a lattice file ({format}) in {}", path.display());
@@ -92,9 +94,33 @@ impl Reader {
     /// Moves on to the first vector, in a PETSc or `.lmf` file that has one after its matrix.
     pub fn to_vector(mut self) -> Self {
         if let Data::Binary(_, objects) = &mut self.data {
-            objects.drain(..objects.len() - 1);
+            objects.kept.drain(..objects.kept.len() - 1);
         }
         self
+    }
+
+    /// Keeps to the object at hand, so that a matrix of one column is the vector that is read.
+    pub fn alone(mut self) -> Self {
+        if let Data::Binary(_, objects) = &mut self.data {
+            objects.kept.truncate(1);
+        }
+        self
+    }
+
+    /// What follows the first object of a PETSc or `.lmf` file, in words: `2 further vectors`.
+    pub fn following(&self) -> Vec<String> {
+        let Data::Binary(_, objects) = &self.data else { return Vec::new() };
+        objects.following()
+    }
+
+    /// The type that the values are taken to have, if the format does not record it.
+    pub fn assumed_scalar(&self) -> Option<ScalarType> {
+        let (Format::Petsc | Format::Samg, Data::Binary(_, objects)) = (self.format, &self.data)
+        else {
+            return None;
+        };
+        let Element { number, is_complex } = objects.kept[0].element();
+        Some(ScalarType::new(number.0, is_complex))
     }
 
     /// The file.
@@ -114,7 +140,7 @@ impl Reader {
             Data::Text(Text { header, .. }) => {
                 [header.rows, header.entries.map_or(1, |_| header.rows)]
             }
-            Data::Binary(_, objects) => objects[0].shape,
+            Data::Binary(_, objects) => objects.kept[0].shape,
         }
     }
 
@@ -123,7 +149,7 @@ impl Reader {
         match &self.data {
             Data::Market(reader) => reader.is_vector(),
             Data::Text(text) => text.header.entries.is_none(),
-            Data::Binary(_, objects) => objects[0].is_vector(),
+            Data::Binary(_, objects) => objects.kept[0].is_vector(),
         }
     }
 
@@ -132,7 +158,7 @@ impl Reader {
         match &self.data {
             Data::Market(reader) => reader.is_complex(),
             Data::Text(text) => text.is_complex,
-            Data::Binary(_, objects) => objects[0].element().is_complex,
+            Data::Binary(_, objects) => objects.kept[0].element().is_complex,
         }
     }
 
@@ -155,7 +181,7 @@ impl Reader {
             Data::Market(reader) => reader.read_own_rows(&blocks, own),
             Data::Text(text) => Ok(Bands::single(own.clone(), ranks.agree(text.entries(own))?)),
             Data::Binary(input, objects) => {
-                Ok(Bands::single(own.clone(), objects[0].entries(&input, own, ranks)?))
+                Ok(Bands::single(own.clone(), objects.kept[0].entries(&input, own, ranks)?))
             }
         }
     }
@@ -164,14 +190,14 @@ impl Reader {
     pub fn read_vector<T: Scalar>(self, ranks: &Communicator) -> Result<Vec<T>> {
         let (blocks, own) = self.start::<T>(self.vector_len(), ranks)?;
         let len = blocks.local_len() as u64;
-        ranks.agree(Error::check_limit(
-            "a rank's part of a vector",
-            len.into(),
-            memory::LONGEST_VECTOR,
-        ))?;
+        let fits =
+            Error::check_limit("a rank's part of a vector", len.into(), memory::LONGEST_VECTOR);
+        ranks.agree(
+            fits.map_err(|error| Error::invalid(format_args!("{}: {error}", self.path.display()))),
+        )?;
         ranks.agree(match self.data {
             Data::Market(reader) => reader.read_own_elements(&blocks, own),
-            Data::Binary(input, objects) => objects[0].elements(&input, own, ranks),
+            Data::Binary(input, objects) => objects.kept[0].elements(&input, own, ranks),
             Data::Text(text) => text.entries::<T>(own.clone()).and_then(|entries| {
                 let mut elements = memory::zeros(len)?;
                 entries.iter().for_each(|&(row, _, value)| match text.header.entries {
@@ -211,11 +237,11 @@ impl Reader {
 }
 
 /// A NumPy array of at most two axes.
-fn array(input: &Input) -> Result<Vec<Stored>> {
+fn array(input: &Input) -> Result<Objects> {
     let npy::Header { number, is_complex, shape, is_fortran, offset } = npy::Header::read(input)?;
     let len = product(shape.iter().copied()) as u64;
     let values = Array { offset, len, element: Element { number, is_complex } };
-    Ok(vec![match shape[..] {
+    Ok(Objects::one(match shape[..] {
         [] | [_] => Stored::vector(values),
         [rows, columns] => Stored {
             shape: [rows, columns],
@@ -225,5 +251,5 @@ fn array(input: &Input) -> Result<Vec<Stored>> {
             let found = format_args!("an array of {shape:?} in {}", input.path.display());
             return Err(Error::shape("a matrix or a vector", found));
         }
-    }])
+    }))
 }

@@ -188,16 +188,16 @@ impl Data<'_> {
             Some(bytes) => scalar.bytes() == bytes,
             None => product([len, scalar.bytes()]) == left.into(),
         };
-        // Half of an array of f64 would pass for one of f32, so that must be recorded or asked for.
-        let is_recorded = bytes.is_some() || markers > 0;
-        let others =
-            [ScalarType::C64, ScalarType::F32].into_iter().take(1 + usize::from(is_recorded));
-        let scalar = self.scalar.into_iter().chain([ScalarType::F64]).chain(others).find(fits);
+        // Half of an array would pass for one of a narrower type, so that must be recorded.
+        let (asked, is_recorded) =
+            (self.scalar.unwrap_or(ScalarType::F64), bytes.is_some() || markers > 0);
+        let others = [ScalarType::F64, ScalarType::C64, ScalarType::F32].into_iter();
+        let others = others.filter(|other| is_recorded || other.bytes() > asked.bytes());
+        let scalar = [asked].into_iter().chain(others).find(fits);
         let scalar = scalar.ok_or_else(|| {
             let cause = format!(
                 "the file is truncated or has another scalar type: {left} bytes are not {len} values \
-                 of {}; if it has another type, give that (--scalar, or `open_as`)",
-                self.scalar.unwrap_or(ScalarType::F64)
+                 of {asked}; if it has another type, give that (--scalar, or `open_as`)"
             );
             self.input.malformed(self.offset, cause)
         })?;

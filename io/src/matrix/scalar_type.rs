@@ -28,7 +28,11 @@ const NAMES: [(ScalarType, &str, &str); 4] = [
 impl ScalarType {
     /// That of `T`.
     pub fn of<T: Scalar>() -> Self {
-        match (T::IS_COMPLEX, T::Real::TYPE) {
+        Self::new(T::Real::TYPE, T::IS_COMPLEX)
+    }
+
+    pub(super) fn new(real: PrimitiveType, is_complex: bool) -> Self {
+        match (is_complex, real) {
             (false, PrimitiveType::F32) => Self::F32,
             (false, _) => Self::F64,
             (true, PrimitiveType::F32) => Self::C32,

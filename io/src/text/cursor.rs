@@ -173,9 +173,15 @@ fn unusual_count(word: &[u8], what: &str) -> Parsed<u64> {
 /// Fortran's `1.0D+00`, infinities, NaN, and every fault.
 #[cold]
 fn unusual_real<R: Real>(word: &[u8], what: &str) -> Parsed<R> {
-    let plain: SmallVec<[u8; 32]> =
+    let mut plain: SmallVec<[u8; 32]> =
         word.iter().map(|&byte| if matches!(byte, b'd' | b'D') { b'e' } else { byte }).collect();
-    match leading_real::<R>(&plain).filter(|read| read.1 == word.len()).map(|read| read.0) {
+    // Fortran leaves out the letter before an exponent of three digits.
+    if let [.., b'0'..=b'9', b'+' | b'-', b'1'..=b'9', b'0'..=b'9', b'0'..=b'9'] = word
+        && word.contains(&b'.')
+    {
+        plain.insert(word.len() - 4, b'e');
+    }
+    match leading_real::<R>(&plain).filter(|read| read.1 == plain.len()).map(|read| read.0) {
         Some(value) if value.is_infinite() && word.iter().any(u8::is_ascii_digit) => {
             Err(format!("{what} {} is too large for {}", quote(word), R::TYPE.name()))
         }

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use flate2::bufread::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 use relama_interface::{Error, Result};
 
 use super::without_mark;
@@ -36,7 +36,7 @@ impl Source {
                 .then(|| (magic.len() - kept.len()) as u64..found.len());
             let bytes = BufReader::with_capacity(1 << 15, io::Cursor::new(kept).chain(file));
             let bytes: Box<dyn BufRead + Send + Sync> = match gzipped {
-                true => Box::new(BufReader::new(MultiGzDecoder::new(bytes))),
+                true => Box::new(BufReader::new(Members(Some(GzDecoder::new(bytes))))),
                 false => Box::new(bytes),
             };
             Ok(Self { path: path.into(), bytes, rest })
@@ -98,6 +98,27 @@ impl Source {
         } else {
             self.malformed(line, format!("the gzip data is truncated or damaged ({source})"))
         }
+    }
+}
+
+/// The members of a gzip file, without the zeros that tapes and block copies pad it with.
+struct Members<R>(Option<GzDecoder<R>>);
+
+impl<R: BufRead> Read for Members<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            let len = member.read(buffer)?;
+            if len > 0 || buffer.is_empty() {
+                return Ok(len);
+            }
+            let next = member.get_mut().fill_buf()?;
+            match next.iter().take_while(|&&byte| byte == 0).count() {
+                _ if next.is_empty() => self.0 = None,
+                0 => self.0 = self.0.take().map(|done| GzDecoder::new(done.into_inner())),
+                zeros => member.get_mut().consume(zeros),
+            }
+        }
+        Ok(0)
     }
 }
 

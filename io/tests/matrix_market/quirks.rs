@@ -21,7 +21,9 @@ fn ways_of_saving_give_the_same_matrix() {
         CLEAN[1..].replace("real", "double").into(),
         CLEAN.replace("1.5e+00", "+0.15D+01").replace("-0.25", "-.25d0").into(),
         [banner.as_bytes(), b"% caf\xe9 caf\xc3\xa9\n", body.as_bytes()].concat(),
+        CLEAN.replace("1.5e+00", &format!("0.{}15+101", "0".repeat(100))).into(),
         gzip(CLEAN),
+        [gzip(CLEAN), vec![0; 40_000]].concat(),
         [gzip(head), gzip(tail)].concat(),
     ] {
         let found = entries::<f64>(&bytes).unwrap();

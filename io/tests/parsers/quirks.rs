@@ -77,7 +77,7 @@ fn a_refusal_names_the_place_and_the_cause() {
         (Scidac, 0, "<suma>", "<sumx>", "<suma> is not"),
         (Scidac, 3, "su2gauge", "so2gauge", "<field> is \"so2gauge\""),
         (Scidac, 3, "su2gauge", "su3gauge", "1 rows do not fix"),
-        (Scidac, 3, "ildg-format", "ildg-formal", "no record describes it"),
+        (Scidac, 3, "ildg-format", "ildg-formal", "no record describes its "),
         (Npy, 0, "'descr': '", "'descr':'O", "is not read"),
         (Npy, 3, "False", "True ", "ascontiguousarray"),
     ] {

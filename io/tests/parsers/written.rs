@@ -85,6 +85,7 @@ fn fields_and_their_texts_read_back() -> Result<()> {
                     plaquette: 0.5,
                     link_trace: 0.0,
                     label,
+                    keys: Default::default(),
                 };
                 write_nersc(path, &header, &local, ALONE, &HOST)?;
             }

@@ -71,6 +71,8 @@ pub fn lattice(xml: &str) -> Parsed<Bare> {
 pub struct IldgFormat {
     pub lattice: Bare,
     pub colours: usize,
+    /// The `<field>`, unless it is SU(N).
+    pub group: Option<String>,
     pub reduced: Option<Group>,
 }
 
@@ -94,7 +96,8 @@ impl IldgFormat {
             }
             (_, rows) => return Err(format!("{rows} rows do not fix a link of {field}")),
         };
-        Ok(Self { lattice: lattice(xml)?, colours, reduced })
+        let group = (family != "su").then(|| format!("{family}{colours}gauge"));
+        Ok(Self { lattice: lattice(xml)?, colours, group, reduced })
     }
 }
 

@@ -43,7 +43,7 @@ impl Writer {
             extents.len()
         );
         writer.text(PRIVATE_FILE, BEGINS, &private)?;
-        writer.text(USER_FILE, ENDS, about.as_str())?;
+        writer.text(USER_FILE, ENDS, about.as_bytes())?;
         Ok(writer)
     }
 
@@ -119,7 +119,7 @@ impl Writer {
             site.numbers() / count.max(&1) * site.number.bytes(),
         );
         self.text(PRIVATE_RECORD, BEGINS, &private)?;
-        self.text(USER_RECORD, 0, about.as_str())
+        self.text(USER_RECORD, 0, about.as_bytes())
     }
 
     fn data<P: Primitive>(
@@ -144,8 +144,8 @@ impl Writer {
     }
 
     /// QIO ends every text with a NUL.
-    fn text(&mut self, kind: &str, flags: u16, text: &str) -> Result<()> {
-        self.lime.record(kind, flags, &[text.as_bytes(), &[0]].concat())
+    fn text(&mut self, kind: &str, flags: u16, text: impl AsRef<[u8]>) -> Result<()> {
+        self.lime.record(kind, flags, &[text.as_ref(), &[0]].concat())
     }
 }
 
@@ -154,13 +154,14 @@ fn ildg_format(site: &SiteType, extents: &[usize]) -> Result<String> {
         let found = format_args!("{site} on {extents:?}; write it as SciDAC");
         return Err(Error::shape("a gauge field in 4 dimensions for ILDG", found));
     };
+    let usual = format!("{}{colours}gauge", if colours == 1 { "u" } else { "su" });
     Ok(format!(
         "{DECLARATION}<ildgFormat xmlns=\"http://www.lqcd.org/ildg\" \
          xmlns:xsi=\"http://www.w3.org/2001/XMLSchema-instance\" \
          xsi:schemaLocation=\"http://www.lqcd.org/ildg/filefmt.xsd\"><version>1.0</version>\
-         <field>{}{colours}gauge</field><precision>{}</precision>\
+         <field>{}</field><precision>{}</precision>\
          <lx>{x}</lx><ly>{y}</ly><lz>{z}</lz><lt>{t}</lt></ildgFormat>",
-        if colours == 1 { "u" } else { "su" },
+        site.group().unwrap_or(&usual),
         8 * site.number.bytes(),
     ))
 }

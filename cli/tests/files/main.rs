@@ -1,5 +1,7 @@
 //! `info`, `convert` and `generate`, run as users run them.
 
+mod care;
+#[path = "../common/mod.rs"]
 mod common;
 
 use std::collections::HashMap;
