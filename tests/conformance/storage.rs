@@ -143,8 +143,9 @@ fn irregular_matrices_are_sliced_without_loss() {
     });
     let (host, mesh) = (Context::host().unwrap(), crate::problems::Mesh::new(20));
     let a = mesh.laplacian(ALONE, &host).unwrap();
-    let bytes = a.operator().unwrap().bytes() as f64 / a.entries() as f64;
-    assert!((10.0..11.3).contains(&bytes), "{bytes} bytes an entry");
+    let narrow = a.converted::<f32>().unwrap().operator().unwrap().bytes();
+    let bytes = narrow as f64 / a.entries() as f64;
+    assert!((6.0..7.3).contains(&bytes), "{bytes} bytes an entry");
 }
 
 #[test]

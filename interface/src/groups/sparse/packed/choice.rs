@@ -13,6 +13,8 @@ use crate::{Context, Error, LatticeArray, Result, Scalar};
 
 /// With fewer rows, a thread for each would leave most of a GPU idle.
 const DEVICE_ROWS: usize = 1 << 15;
+/// From this mean length, the host is as fast on compressed rows, unless the values are narrow.
+const HOST_ROW_LEN: usize = 12;
 
 /// The parts of a matrix with sorted rows.
 pub(super) fn parts<T: Scalar>(
@@ -53,7 +55,12 @@ pub(super) fn parts<T: Scalar>(
     };
     let (even, uneven): (Vec<_>, Vec<_>) =
         rest.iter().cloned().partition(|rows| ragged::suits(&view.offsets[rows.start..=rows.end]));
-    if (context.is_host() || even.len() * SLICE_ROWS >= DEVICE_ROWS)
+    let even_rows = even.len() * SLICE_ROWS;
+    let pays = match context.is_host() {
+        true => size_of::<T>() <= 4 || entries(&even) < HOST_ROW_LEN * even_rows,
+        false => even_rows >= DEVICE_ROWS,
+    };
+    if pays
         // Compressed rows are slow in many short runs.
         && entries(&even) > 8 * entries(&uneven)
         && let Some((shape, values)) = ragged::pack(view, &even, context)?
