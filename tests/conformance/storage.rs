@@ -202,8 +202,8 @@ fn new_values_stay_on_the_context_while_they_fit_its_storage() {
 
 #[test]
 fn a_storage_that_does_not_fit_is_refused() -> Result<()> {
-    let (host, shape) = (Context::host()?, [400_000, 400_000]);
-    let entries = triplets::<f64>(shape, |row| if row == 0 { 200_000 } else { 1 });
+    let (host, shape) = (Context::host()?, [800_000, 800_000]);
+    let entries = triplets::<f64>(shape, |row| if row == 0 { 400_000 } else { 1 });
     let mut a = SparseMatrix::from_triplets(shape, &entries, world(), &host)?;
     for storage in [Storage::Ell, Storage::Dia, Storage::Dense] {
         assert_refused(a.set_storage(storage), &["values in this storage", "limit"]);
