@@ -91,6 +91,10 @@ unsafe impl HostBackend for Host {
     }
 
     fn for_each(&self, count: usize, task: &(dyn Fn(usize) + Sync)) {
-        self.team.for_each(count, task);
+        self.team.for_each(count, usize::MAX, task);
+    }
+
+    fn for_each_costing(&self, count: usize, cost: usize, task: &(dyn Fn(usize) + Sync)) {
+        self.team.for_each(count, cost, task);
     }
 }

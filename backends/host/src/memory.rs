@@ -88,7 +88,7 @@ fn mapped(bytes: usize, team: &Team) -> Option<HostMemory> {
     // The thread that will work on a page touches it first, which puts it in that thread's memory.
     // It also makes the page count against the next request.
     let address = start.as_ptr().expose_provenance();
-    team.for_each(bytes.div_ceil(HUGE_PAGE), &|chunk| {
+    team.for_each(bytes.div_ceil(HUGE_PAGE), usize::MAX, &|chunk| {
         for offset in (chunk * HUGE_PAGE..bytes.min((chunk + 1) * HUGE_PAGE)).step_by(PAGE) {
             // SAFETY: the offset is inside the mapping, and in this chunk alone.
             unsafe {

@@ -1,15 +1,18 @@
 //! A team of rayon workers that the calling thread leads.
 //!
 //! Waking a parked worker takes longer than a small kernel, so a worker spins for a while after
-//! each loop. The leader never waits for one to arrive: each thread starts on its own share of the
-//! indexes, which keeps its data in its caches, and then takes what the others have left.
+//! each loop. Each thread starts on its own share of the indexes, which keeps its data in its
+//! caches, and a little later takes what the others have left. So the leader never waits for a
+//! worker to arrive.
+//!
+//! A cache line takes up to 0.25 µs from one core to another. Unless a thread is late, a loop moves
+//! one to each worker, the [`Job`], and one back, its [`Report`].
 
 use std::any::Any;
-use std::cell::UnsafeCell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -17,11 +20,16 @@ use relama_interface::{Error, Result};
 
 /// How long an idle worker stays awake.
 const PATIENCE: Duration = Duration::from_micros(300);
-
-// The team's state is one word: the loop's number, whether it can be joined, and who is inside.
-const INSIDE: u64 = (1 << 16) - 1;
-const OPEN: u64 = 1 << 16;
-const LOOP: u64 = 1 << 17;
+/// How long a share is left to its owner. Taking from it moves its data to another cache, and back
+/// in the next loop.
+const GRACE: Duration = Duration::from_micros(2);
+/// A loop that costs fewer bytes is light: between distant cores, handing half of it over takes
+/// longer than running it.
+const LIGHT: usize = 1280 << 10;
+/// So many light loops after a heavy one are shared too, since their data lies in all the caches.
+const FOLLOWERS: u32 = 32;
+/// A loop that costs fewer bytes does not repay waking the workers, unless more such follow.
+const WORTH_WAKING: usize = 32 << 20;
 
 type Task<'a> = dyn Fn(usize) + Sync + 'a;
 
@@ -29,30 +37,78 @@ pub(crate) struct Team {
     pool: Option<rayon::ThreadPool>,
     shared: Arc<Shared>,
     /// Held during a loop. A second caller, or a loop inside a loop, runs alone.
-    leader: Mutex<()>,
+    leader: Mutex<Ledger>,
 }
 
-#[repr(align(128))]
+#[derive(Default)]
+struct Ledger {
+    /// The indexes of all loops so far.
+    tickets: u64,
+    /// Those that the leader has run.
+    done: u64,
+    /// The light loops that may still be shared.
+    followers: u32,
+    /// When a loop last left the workers asleep.
+    last_alone: Option<Instant>,
+}
+
+impl Ledger {
+    fn shares(&mut self, cost: usize, is_awake: bool) -> bool {
+        let is_light = cost < LIGHT;
+        if is_light && (self.followers == 0 || !is_awake) {
+            return false;
+        }
+        self.followers = if is_light { self.followers - 1 } else { FOLLOWERS };
+        is_awake
+            || cost >= WORTH_WAKING
+            || self.last_alone.replace(Instant::now()).is_some_and(|last| last.elapsed() < PATIENCE)
+    }
+}
+
+#[derive(Default)]
 struct Shared {
-    state: AtomicU64,
-    /// The task and its number of indexes. The leader writes them only while nobody is inside.
-    job: UnsafeCell<(*const Task<'static>, usize)>,
-    members: Box<[Member]>,
-    panic: Mutex<Option<Box<dyn Any + Send>>>,
+    job: Apart<Job>,
+    /// For each thread, the ticket after the last that has been taken from its shares.
+    cursors: Box<[Apart<AtomicU64>]>,
+    reports: Box<[Apart<Report>]>,
+    panic: Apart<Mutex<Option<Box<dyn Any + Send>>>>,
 }
 
-// SAFETY: `state` orders all access to `job`, whose task is `Sync`.
-unsafe impl Send for Shared {}
-// SAFETY: as above.
-unsafe impl Sync for Shared {}
-
-/// Each member has cache lines of its own.
+/// A value on cache lines of its own.
 #[derive(Default)]
 #[repr(align(128))]
-struct Member {
-    /// The next index of this member's share.
-    next: AtomicUsize,
-    awake: AtomicBool,
+struct Apart<T>(T);
+
+impl<T> std::ops::Deref for Apart<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+/// The newest loop. The leader writes `first`, `task` and `end` in this order, and the others read
+/// them in the reverse. A mixture of two loops then has no tickets.
+#[derive(Default)]
+struct Job {
+    first: AtomicU64,
+    task: AtomicPtr<&'static Task<'static>>,
+    end: AtomicU64,
+}
+
+/// The indexes of one loop, as tickets that no other loop has.
+#[derive(Clone, Copy)]
+struct Loop {
+    first: u64,
+    end: u64,
+    task: *const &'static Task<'static>,
+}
+
+#[derive(Default)]
+struct Report {
+    /// The indexes that this worker has run, in all loops.
+    done: AtomicU64,
+    is_awake: AtomicBool,
 }
 
 impl Team {
@@ -66,51 +122,47 @@ impl Team {
                 action: "start its threads",
                 cause: error.to_string(),
             })?;
-        let members = (0..threads).map(|_| Member::default()).collect();
-        let job: (*const Task, _) = (&drop::<usize>, 0);
         let shared = Shared {
-            state: AtomicU64::new(0),
-            job: UnsafeCell::new(job),
-            members,
-            panic: Mutex::new(None),
+            cursors: (0..threads).map(|_| Apart::default()).collect(),
+            reports: (1..threads).map(|_| Apart::default()).collect(),
+            ..Shared::default()
         };
-        Ok(Self { pool, shared: Arc::new(shared), leader: Mutex::new(()) })
+        Ok(Self { pool, shared: Arc::new(shared), leader: Mutex::default() })
     }
 
-    /// Calls `task` once for each index below `count`. A panic in it is resumed here.
-    pub fn for_each(&self, count: usize, task: &Task<'_>) {
-        let pool = self.pool.as_ref().filter(|_| count > 1);
-        let Some((pool, _leading)) = pool.and_then(|pool| Some((pool, self.leader.try_lock()?)))
-        else {
+    /// Calls `task` once for each index below `count`. A panic in it is resumed here. All calls
+    /// together take about as long as `cost` bytes from a core's cache.
+    pub fn for_each(&self, count: usize, cost: usize, task: &Task<'_>) {
+        let (shared, pool) = (&*self.shared, self.pool.as_ref().filter(|_| count > 1));
+        let lead = |pool| {
+            let mut ledger = self.leader.try_lock()?;
+            ledger.shares(cost, shared.reports[0].is_awake.load(Relaxed)).then_some((pool, ledger))
+        };
+        let Some((pool, mut ledger)) = pool.and_then(lead) else {
             return (0..count).for_each(task);
         };
-        let shared = &*self.shared;
-        // SAFETY: nobody is inside, and all who join have left before this returns, so the task
-        // is not used past its lifetime.
-        unsafe {
-            *shared.job.get() =
-                (std::mem::transmute::<*const Task<'_>, *const Task<'static>>(task), count)
-        };
-        for (member, share) in shared.members.iter().enumerate() {
-            share.next.store(shared.share_start(member, count), Relaxed);
-        }
-        shared.state.fetch_add(LOOP | OPEN, Release);
-        for (member, share) in shared.members.iter().enumerate().skip(1) {
-            let has_share =
-                shared.share_start(member, count) < shared.share_start(member + 1, count);
-            if has_share && !share.awake.load(Relaxed) {
-                share.awake.store(true, Relaxed);
+        let (first, task) = (ledger.tickets, (&raw const task).cast());
+        ledger.tickets += count as u64;
+        let this = Loop { first, end: ledger.tickets, task };
+        shared.job.first.store(this.first, Relaxed);
+        shared.job.task.store(this.task.cast_mut(), Release);
+        shared.job.end.store(this.end, Release);
+        let mut all_are_awake = true;
+        for (member, report) in (1..).zip(&shared.reports) {
+            if !report.is_awake.load(Relaxed) && !shared.share(this, member).is_empty() {
+                report.is_awake.store(true, Relaxed);
+                all_are_awake = false;
                 let shared = self.shared.clone();
                 pool.spawn(move || shared.serve(member));
             }
         }
 
-        shared.work(0, count, task);
-        let mut state = shared.state.fetch_and(!OPEN, AcqRel);
-        let mut spins = 0;
-        while state & INSIDE != 0 {
-            pause(&mut spins);
-            state = shared.state.load(Acquire);
+        ledger.done += shared.work(this, 0);
+        let by_workers = || shared.reports.iter().map(|report| report.done.load(Acquire));
+        let is_done = |own: u64| own + by_workers().sum::<u64>() == this.end;
+        if !(all_are_awake && spin(GRACE, || is_done(ledger.done))) {
+            ledger.done += shared.help(this, 0);
+            spin(Duration::MAX, || is_done(ledger.done));
         }
         let panic = shared.panic.lock().take();
         if let Some(panic) = panic {
@@ -120,70 +172,82 @@ impl Team {
 }
 
 impl Shared {
-    fn share_start(&self, member: usize, count: usize) -> usize {
-        (member * count).div_ceil(self.members.len())
+    fn share(&self, this: Loop, member: usize) -> std::ops::Range<u64> {
+        let (count, members) = (this.end.saturating_sub(this.first), self.cursors.len() as u64);
+        let start = |member: u64| this.first + (member * count).div_ceil(members);
+        start(member as u64)..start(member as u64 + 1)
     }
 
-    fn work(&self, member: usize, count: usize, task: &Task<'_>) {
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            for owner in (member..self.members.len()).chain(0..member) {
-                let (next, end) = (&self.members[owner].next, self.share_start(owner + 1, count));
-                while next.load(Relaxed) < end {
-                    let index = next.fetch_add(1, Relaxed);
-                    if index < end {
-                        task(index);
-                    }
-                }
+    /// Runs what is left of one thread's share, and counts it.
+    fn work(&self, this: Loop, owner: usize) -> u64 {
+        let (share, cursor) = (self.share(this, owner), &self.cursors[owner]);
+        let take = |next: u64| Some(next.max(share.start) + 1).filter(|&next| next <= share.end);
+        let mut done = 0;
+        while let Ok(next) = cursor.fetch_update(Relaxed, Relaxed, take) {
+            // SAFETY: each ticket is taken once, and the leader keeps a loop's task until all its
+            // tickets are reported done. So this one is of the running loop.
+            let task = unsafe { *this.task };
+            let index = (next.max(share.start) - this.first) as usize;
+            if let Err(panic) = catch_unwind(AssertUnwindSafe(|| task(index))) {
+                *self.panic.lock() = Some(panic);
             }
-        }));
-        if let Err(panic) = outcome {
-            *self.panic.lock() = Some(panic);
+            done += 1;
         }
+        done
+    }
+
+    /// The same for the shares of all other threads.
+    fn help(&self, this: Loop, member: usize) -> u64 {
+        (member + 1..self.cursors.len()).chain(0..member).map(|owner| self.work(this, owner)).sum()
     }
 
     /// Joins each loop that opens, until none has for a while.
     fn serve(&self, member: usize) {
-        let (mut served, mut spins, mut idle_since) = (0, 0, None);
-        loop {
-            let state = self.state.load(Relaxed);
-            if state & OPEN != 0 && state / LOOP != served {
-                if self.state.compare_exchange_weak(state, state + 1, Acquire, Relaxed).is_ok() {
-                    // SAFETY: the leader keeps the job as it is until this thread has left.
-                    let (task, count) = unsafe { (&*(*self.job.get()).0, (*self.job.get()).1) };
-                    self.work(member, count, task);
-                    self.state.fetch_sub(1, Release);
-                    (served, spins, idle_since) = (state / LOOP, 0, None);
-                }
-            } else if pause(&mut spins)
-                && idle_since.get_or_insert_with(Instant::now).elapsed() > PATIENCE
-            {
-                // A loop that opens just now is done without this thread, and the next wakes it.
-                return self.members[member].awake.store(false, Relaxed);
+        let (job, report, mut served) = (&self.job, &self.reports[member - 1], 0);
+        let report_done = |count: u64| {
+            if count > 0 {
+                report.done.fetch_add(count, Release);
             }
+        };
+        while spin(PATIENCE, || job.end.load(Relaxed) != served) {
+            let (end, task) = (job.end.load(Acquire), job.task.load(Acquire));
+            let this = Loop { first: job.first.load(Relaxed), end, task };
+            report_done(self.work(this, member));
+            if !spin(GRACE, || job.end.load(Relaxed) != end) {
+                report_done(self.help(this, member));
+            }
+            served = end;
         }
+        // A loop that opens just now is done without this thread, and the next wakes it.
+        report.is_awake.store(false, Relaxed);
     }
 }
 
-/// Spins, and now and then yields, in case the awaited thread needs this core. Returns whether it
-/// yielded.
-fn pause(spins: &mut u32) -> bool {
-    *spins = spins.wrapping_add(1);
-    let yields = spins.is_multiple_of(256);
-    if yields {
-        std::thread::yield_now()
-    } else {
-        std::hint::spin_loop()
+/// Waits until `is_met`, or for about `limit`, and tells which. Now and then it yields, in case the
+/// awaited thread needs this core.
+fn spin(limit: Duration, is_met: impl Fn() -> bool) -> bool {
+    let (mut spins, mut start) = (0_u32, None);
+    while !is_met() {
+        spins = spins.wrapping_add(1);
+        if spins.is_multiple_of(16) && start.get_or_insert_with(Instant::now).elapsed() > limit {
+            return false;
+        } else if spins.is_multiple_of(256) {
+            std::thread::yield_now();
+        }
+        std::hint::spin_loop();
     }
-    yields
+    true
 }
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::AtomicUsize;
+
     use super::*;
 
     fn check_each_index_runs_once(team: &Team, count: usize) {
         let calls: Vec<_> = (0..count).map(|_| AtomicUsize::new(0)).collect();
-        team.for_each(count, &|index| _ = calls[index].fetch_add(1, Relaxed));
+        team.for_each(count, count << 16, &|index| _ = calls[index].fetch_add(1, Relaxed));
         assert!(calls.iter().all(|calls| calls.load(Relaxed) == 1), "{count} indexes");
     }
 
@@ -202,9 +266,17 @@ mod tests {
     }
 
     #[test]
+    fn light_loops_are_shared_only_after_a_heavy_one() {
+        let mut ledger = Ledger::default();
+        assert!(!ledger.shares(LIGHT - 1, true));
+        assert!(!ledger.shares(LIGHT, false) && ledger.shares(WORTH_WAKING, false));
+        assert_eq!((0..99).filter(|_| ledger.shares(LIGHT - 1, true)).count(), FOLLOWERS as usize);
+    }
+
+    #[test]
     fn a_loop_may_contain_a_loop() {
         let team = Team::new(3).unwrap();
-        team.for_each(20, &|_| check_each_index_runs_once(&team, 20));
+        team.for_each(20, usize::MAX, &|_| check_each_index_runs_once(&team, 20));
     }
 
     #[test]
@@ -212,7 +284,7 @@ mod tests {
         let (team, leader, joined) =
             (Team::new(2).unwrap(), std::thread::current().id(), AtomicBool::new(false));
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            team.for_each(2, &|_| {
+            team.for_each(2, usize::MAX, &|_| {
                 if std::thread::current().id() != leader {
                     joined.store(true, Relaxed);
                     panic!("on the worker");

@@ -112,7 +112,7 @@ pub trait Memory: Any + Send + Sync {
 ///
 /// # Safety
 /// The [address](Memory::address) of what it allocates is an exposed pointer to the bytes, aligned to
-/// [`ROW_BYTES`](crate::array::ROW_BYTES). [`for_each`](Self::for_each) does just what it says.
+/// [`ROW_BYTES`](crate::array::ROW_BYTES). Its two loops do just what they say.
 pub unsafe trait HostBackend: Backend {
     /// The instruction set that kernels use.
     fn isa(&self) -> Isa;
@@ -122,6 +122,12 @@ pub unsafe trait HostBackend: Backend {
 
     /// Calls `task` exactly once for each index below `count`, and returns when all are done.
     fn for_each(&self, count: usize, task: &(dyn Fn(usize) + Sync));
+
+    /// The same for calls that together take about as long as `cost` bytes from a core's cache, and
+    /// so may not be worth sharing.
+    fn for_each_costing(&self, count: usize, _cost: usize, task: &(dyn Fn(usize) + Sync)) {
+        self.for_each(count, task);
+    }
 }
 
 /// Compiles generated source for a device.

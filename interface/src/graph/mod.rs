@@ -138,7 +138,12 @@ impl Graph {
                 Operation::Load(component) | Operation::Neighbour { component, .. } => {
                     bytes += size(component)
                 }
-                Operation::Function(..) | Operation::Function2(..) => work += 100,
+                Operation::Function(Function::Abs | Function::Floor | Function::Ceil, _)
+                | Operation::Function2(Function2::CopySign, ..) => work += 1,
+                Operation::Function(Function::Sqrt, _)
+                | Operation::Arithmetic(Arithmetic::Divide, ..)
+                | Operation::LookUp(..) => work += 64,
+                Operation::Function(..) | Operation::Function2(..) => work += 800,
                 _ => work += 1,
             }
             if node.primitive.is_some_and(PrimitiveType::is_real) {

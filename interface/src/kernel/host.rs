@@ -34,13 +34,22 @@ pub(super) struct Chunk<'a> {
 #[repr(C, align(64))]
 pub(super) struct Row([u64; 8]);
 
-/// The cost of a chunk, in bytes, in a launch that costs `total`.
+/// The chunks of a launch that costs `total` bytes.
 ///
-/// Handing work to another core takes as long as half a megabyte from the cache, so a smaller
-/// launch is one chunk. Chunks are no larger than half of that, which keeps `f32` sums short.
+/// Their number divides evenly among 2, 4 or 8 threads, so that each has the same sites in every
+/// launch. None is above 256 KB, which keeps `f32` sums short.
+#[inline]
+fn chunk_count(total: usize) -> usize {
+    match total.div_ceil(128 << 10) {
+        few @ ..=8 => few.next_power_of_two(),
+        many => many.div_ceil(2).next_multiple_of(8),
+    }
+}
+
+/// The cost of a chunk, in bytes, in a loop that costs `total` and is shared whenever it has two.
 #[inline]
 pub(crate) fn chunk_cost(total: usize) -> usize {
-    if total <= 512 << 10 { total } else { (total / 8).min(256 << 10) }
+    if total <= 512 << 10 { total } else { total.div_ceil(chunk_count(total)) }
 }
 
 /// Lends this thread's memory for `count` words, which start on a cache line. It is kept between
@@ -128,12 +137,12 @@ pub(super) fn run(
     let len = len - ragged;
 
     let total_cost = len.saturating_mul(graph.summary.cost);
-    let (chunks, chunk_sites) = match chunk_cost(total_cost) {
-        whole if whole == total_cost => (1, len),
-        cost => {
+    let (chunks, chunk_sites) = match chunk_count(total_cost) {
+        1 => (1, len),
+        count => {
             // The fence after a streamed chunk takes as long as tens of kilobytes do.
-            let cost = if streams && results == 0 { 8 * cost } else { cost };
-            let sites = cost.div_ceil(graph.summary.cost).next_multiple_of(ROW_BYTES);
+            let count = if streams && results == 0 { count.div_ceil(8) } else { count };
+            let sites = len.div_ceil(count).next_multiple_of(ROW_BYTES);
             (len.div_ceil(sites), sites)
         }
     };
@@ -170,7 +179,7 @@ pub(super) fn run(
             if chunks == 1 {
                 task(0)
             } else {
-                backend.for_each(chunks, &task)
+                backend.for_each_costing(chunks, total_cost, &task)
             }
             if ragged > 0 {
                 let sites = len..len + ragged;
