@@ -6,26 +6,22 @@ use relama::prelude::*;
 use relama::{Cuda, DenseView};
 
 use crate::Result;
+use crate::report::Line;
 use crate::timing::{check, host_threads, random, seconds};
 
 pub fn run(context: &Context, world: &Communicator) -> Result {
     let orders = if context.is_host() { [200, 1000, 3000] } else { [1000, 4099, 8192] };
     for n in orders {
         let peer = peer(n, context)?;
-        let beside = |index: usize, time: f64| match peer {
-            Some((name, times)) => format!("{:3.0}% of {name}", 100.0 * times[index] / time),
-            None => String::new(),
+        let print = |line: Line, index: Option<usize>| match peer.zip(index) {
+            Some(((name, times), index)) => line.peer(name, times[index]).print(context),
+            None => line.print(context),
         };
+        let cube = (n as f64).powi(3);
         let gemm = |name: &str| -> Result {
             let (double, single) = (gemm::<f64>(n, context)?, gemm::<f32>(n, context)?);
-            let rate = |time: f64| 2e-9 * (n as f64).powi(3) / time;
-            println!(
-                "  {name:20} {n:5} {:8.0} GFLOP/s  {}  (f32: {:.0})",
-                rate(double),
-                beside(0, double),
-                rate(single)
-            );
-            Ok(())
+            let line = Line::new(format_args!("{name}, order {n}"), double).flops(2.0 * cube);
+            print(line.note(format_args!("(f32: {:.0} GFLOP/s)", 2e-9 * cube / single)), Some(0))
         };
         gemm("gemm")?;
         if let Some(cuda) = context.backend_as::<Cuda>() {
@@ -34,11 +30,11 @@ pub fn run(context: &Context, world: &Communicator) -> Result {
             cuda.allow_cublas(true);
         }
 
-        let report = |name: &str, matrices: usize, time: f64, beside: String| {
-            println!(
-                "  {name:20} {n:5} {:8.1} GB/s     {beside}",
-                (8 * matrices * n * n) as f64 / time / 1e9
-            );
+        let report = |name: &str, matrices: usize, time: f64, index| {
+            print(
+                Line::new(format_args!("{name}, order {n}"), time).bytes(8 * matrices * n * n),
+                index,
+            )
         };
         let (a, b, mut c) =
             (matrix(1, n, context)?, matrix(2, n, context)?, matrix(3, n, context)?);
@@ -49,10 +45,10 @@ pub fn run(context: &Context, world: &Communicator) -> Result {
             let time = seconds(context, || view.apply(&x, &mut y))?;
             let last: f64 = (0..n).map(|j| entry(n - 1, j) * random(4, j as u64)).sum();
             check("gemv", y.local()?[n - 1] - last, 1e-10)?;
-            report(&format!("gemv, {name}·x"), 1, time, beside(index, time));
+            report(&format!("gemv, {name}·x"), 1, time, Some(index))?;
             let time = seconds(context, || c.assign_sum(1.0, view, 1.0, &b))?;
             check("geam", c.get(n - 1, 1)? - (entry(n - 1, 1) + b.get(n - 1, 1)?), 0.0)?;
-            report(&format!("geam, {name} + B"), 3, time, String::new());
+            report(&format!("geam, {name} + B"), 3, time, None)?;
         }
 
         if n < 5000 {
@@ -62,13 +58,9 @@ pub fn run(context: &Context, world: &Communicator) -> Result {
             solution.axpy(-1.0, &x)?;
             check("the LU solve", solution.norm_max()?, 1e-6)?;
             let time = seconds(context, || a.lu())?;
-            println!(
-                "  {:20} {n:5} {:8.2} ms       {}  (a solve: {:.3} ms)",
-                "lu",
-                1e3 * time,
-                if context.is_host() { beside(3, time) } else { "on the host".into() },
-                1e3 * solve
-            );
+            let line = Line::new(format_args!("LU on the host, order {n}"), time).flops(cube / 1.5);
+            print(line, context.is_host().then_some(3))?;
+            report("a solve with it", 1, solve, None)?;
         }
     }
     Ok(())

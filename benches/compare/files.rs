@@ -13,6 +13,7 @@ use relama::prelude::*;
 use relama::{GaugeField, Integrity, LatticeReader};
 
 use crate::Result;
+use crate::report::{Line, time};
 use crate::timing::{check, random};
 
 const RUNS: usize = 5;
@@ -74,14 +75,15 @@ fn gauge(path: &Path, host: &Context, world: &Communicator) -> Result {
             Ok::<_, std::io::Error>(())
         })?;
     }
-    println!(
-        "  ILDG, {} MB: read and verified in {read:.3} s ({zeros:.3} s for its memory), {:.2} times a plain read into new memory \
-         ({fresh:.3} s) and {:.2} times one that keeps nothing ({reused:.3} s); written and synced in {write:.2} s",
-        path.metadata()?.len() / 1_000_000,
-        read / fresh,
-        read / reused,
-    );
-    Ok(())
+    let bytes = path.metadata()?.len() as usize;
+    let name = |what| format!("ILDG, {} MB, {what}", bytes / 1_000_000);
+    Line::new(name("read and verified"), read)
+        .bytes(2 * bytes)
+        .peer("a plain read that keeps nothing", reused)
+        .peer("one into new memory", fresh)
+        .note(format_args!("its memory alone: {}", time(zeros)))
+        .print(host)?;
+    Line::new(name("written and synced"), write).bytes(2 * bytes).print(host)
 }
 
 fn matrix(path: &Path, host: &Context, world: &Communicator) -> Result {
@@ -116,16 +118,16 @@ fn matrix(path: &Path, host: &Context, world: &Communicator) -> Result {
     for (what, own, scipy) in
         [("a list of entries", own[0], scipy[0]), ("compressed rows", own[1], scipy[1])]
     {
-        print!(
-            "  Matrix Market, {} MB, to {what}: {own:.3} s; ",
-            path.metadata()?.len() / 1_000_000
-        );
+        let bytes = path.metadata()?.len() as usize;
+        let line =
+            Line::new(format_args!("Matrix Market, {} MB, to {what}", bytes / 1_000_000), own);
         match scipy.is_finite() {
-            true => println!("scipy {scipy:.3} s, {:.2} times as long", scipy / own),
-            false => {
-                println!("SKIPPED scipy, which python3 lacks; RELAMA_PEERS=1 scripts/dev brings it")
-            }
+            true => line.peer("scipy", scipy),
+            false => line
+                .note("SKIPPED scipy, which python3 lacks; RELAMA_PEERS=1 scripts/dev brings it"),
         }
+        .bytes(bytes)
+        .print(host)?;
     }
     Ok(())
 }

@@ -15,6 +15,7 @@ mod overheads;
 mod problems;
 mod products;
 mod ranks;
+mod report;
 mod streams;
 mod tensors;
 mod timing;

@@ -3,25 +3,15 @@
 use relama::prelude::*;
 
 use crate::Result;
-use crate::timing::{check, host_threads, random, seconds};
+use crate::report::{Limits, Line, limits};
+use crate::timing::{check, random, seconds};
 
 pub fn run(context: &Context, world: &Communicator) -> Result {
     let len: usize = if context.is_host() { 1 << 26 } else { 1 << 28 };
-    let [read, copy, update] = if context.is_host() {
-        let limits = relama_peers::host::bandwidth(len, host_threads()?)?;
-        [("plain read", limits.read), ("plain copy", limits.copy), ("plain update", limits.update)]
-    } else {
-        let limits = relama_peers::cuda::bandwidth(len)?;
-        [("cuBLAS dot", limits.dot), ("device copy", limits.copy), ("cuBLAS axpy", limits.axpy)]
-    };
-    let report = |name: &str, vectors: usize, seconds: f64, (limit, bandwidth): (&str, f64)| {
-        let rate = (8 * vectors * len) as f64 / seconds;
-        println!(
-            "  {name:24} {:7.1} GB/s  {:3.0}% of {limit} ({:.1} GB/s)",
-            rate / 1e9,
-            100.0 * rate / bandwidth,
-            bandwidth / 1e9
-        );
+    let Limits { read, copy, update, .. } = limits(context)?;
+    let report = |name: &str, vectors: usize, seconds: f64, (peer, bandwidth): (&str, f64)| {
+        let bytes = 8 * vectors * len;
+        Line::new(name, seconds).bytes(bytes).peer(peer, bytes as f64 / bandwidth).print(context)
     };
 
     let distribution = Distribution::block(len as u64, world)?;
@@ -38,18 +28,17 @@ pub fn run(context: &Context, world: &Communicator) -> Result {
 
     let dot: f64 = (0..len as u64).map(|i| random(1, i) * random(2, i)).sum();
     check("dot", x.dot(&y)? - dot, 1e-7)?;
-    report("dot", 2, seconds(context, || x.dot(&y))?, read);
+    report("dot", 2, seconds(context, || x.dot(&y))?, read)?;
 
-    report("z = x", 2, seconds(context, || z.assign(&x))?, copy);
+    report("z = x", 2, seconds(context, || z.assign(&x))?, copy)?;
     check("z = x", worst(&z, &|i| random(1, i))?, 0.0)?;
 
-    report("z = 2x + w·y", 4, seconds(context, || z.assign(2.0 * &x + &w * &y))?, copy);
+    report("z = 2x + w·y", 4, seconds(context, || z.assign(2.0 * &x + &w * &y))?, copy)?;
     check("z = 2x + w·y", worst(&z, &|i| 2.0 * random(1, i) + random(0, i) * random(2, i))?, 0.0)?;
 
-    report("z = z/2 + w·x", 4, seconds(context, || z.update(|z| 0.5 * z + &w * &x))?, update);
+    report("z = z/2 + w·x", 4, seconds(context, || z.update(|z| 0.5 * z + &w * &x))?, update)?;
 
     y.axpy(0.5, &x)?;
     check("axpy", worst(&y, &|i| 0.5 * random(1, i) + random(2, i))?, 0.0)?;
-    report("axpy", 3, seconds(context, || y.axpy(0.5, &x))?, update);
-    Ok(())
+    report("axpy", 3, seconds(context, || y.axpy(0.5, &x))?, update)
 }

@@ -24,9 +24,12 @@ pub fn seconds<T>(context: &Context, mut call: impl FnMut() -> relama::Result<T>
     while batch(calls)? * f64::from(calls) < 0.02 {
         calls *= 2;
     }
-    let mut times = (0..7).map(|_| batch(calls)).collect::<Result<Vec<_>>>()?;
+    (0..7).map(|_| batch(calls)).collect::<Result<_>>().map(median)
+}
+
+pub fn median(mut times: Vec<f64>) -> f64 {
     times.sort_by(f64::total_cmp);
-    Ok(times[3])
+    times[times.len() / 2]
 }
 
 /// A number in [−1, 1) that depends only on the seed and the index.

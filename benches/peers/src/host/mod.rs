@@ -1,5 +1,6 @@
-//! The host's memory bandwidth, by plain loops.
+//! The host's memory bandwidth and arithmetic, by plain loops.
 
+mod flops;
 mod loops;
 
 use std::hint::black_box;
@@ -10,6 +11,7 @@ use std::time::Instant;
 use memmap2::MmapMut;
 
 use crate::timing::{RUNS, warm_median};
+pub use flops::flops;
 use loops::{Line, Loop, run};
 
 /// Bytes a second, over all threads.
