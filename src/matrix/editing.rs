@@ -1,7 +1,7 @@
 //! Changing a matrix, and making new ones from it. Unless they say otherwise, these work on the host.
 
 use super::blocks::HostRows;
-use super::{Remote, SparseMatrix, Stamp, check_index, check_position};
+use super::{Derived, Remote, SparseMatrix, Stamp, check_index, check_position};
 use crate::groups::Csr;
 use crate::{Context, Error, Geometry, Result, Scalar, Vector, WriteAccess};
 
@@ -36,6 +36,42 @@ impl<T: Scalar> SparseMatrix<T> {
         self.touch();
         let remote = self.remote.as_mut().map(|remote| remote.block.write_values(context));
         Ok((self.local.write_values(context)?, remote.transpose()?))
+    }
+
+    /// Takes the entries of `new`, which has the same distributions, as when a matrix is assembled
+    /// again. Unlike `*self = new` it stays the matrix that preconditioners follow, and if the places
+    /// are the same they keep what they have worked out from those.
+    pub fn assign(&mut self, new: Self) -> Result<()> {
+        if (&self.rows, &self.columns) != (&new.rows, &new.columns) {
+            return Err(Error::shape(format_args!("{self} with rows of {}", self.rows), new));
+        }
+        let ranks = self.communicator().clone();
+        if ranks.min(u32::from(ranks.agree(self.has_places_of(&new))?))? == 0 {
+            self.renew(new);
+            return Ok(());
+        }
+        self.touch();
+        let copy = |(own, new): (&mut Csr<T>, &Csr<T>)| {
+            let copy = new.values().valid_context().interface().blas1.copy();
+            copy.call(&copy.read(new.values())?, &mut own.write_values(copy.context())?)
+        };
+        ranks.agree(self.blocks_mut().zip(new.blocks()).try_for_each(copy))
+    }
+
+    fn has_places_of(&self, other: &Self) -> Result<bool> {
+        let [own, others] = [self, other].map(|a| a.halo_block().map(|(_, columns)| columns));
+        self.blocks().zip(other.blocks()).try_fold(own == others, |is_same, (a, b)| {
+            Ok(is_same
+                && a.offsets().as_slice()? == b.offsets().as_slice()?
+                && a.indexes().as_slice()? == b.indexes().as_slice()?)
+        })
+    }
+
+    /// Takes new places and values, and keeps its identity, its storage and its context.
+    fn renew(&mut self, new: Self) {
+        let stamp = Stamp { matrix: self.stamp.matrix, ..Stamp::new() };
+        let (storage, context, derived) = (self.storage, self.context.clone(), Derived::new());
+        *self = Self { stamp, storage, context, derived, ..new };
     }
 
     /// A = α·A, on its context.
@@ -130,8 +166,7 @@ impl<T: Scalar> SparseMatrix<T> {
                 |old, new| *old = new,
                 &self.context,
             )?;
-            let stamp = Stamp { matrix: self.stamp.matrix, ..new.stamp };
-            *self = Self { stamp, storage: self.storage, ..new };
+            self.renew(new);
             return Ok(());
         }
         let host = self.context.host_context().clone();

@@ -64,6 +64,12 @@ struct Derived<T: Scalar> {
     exchange: Option<Box<retimes::Exchange<T>>>,
 }
 
+impl<T: Scalar> Derived<T> {
+    fn new() -> Self {
+        Self { operator: OnceCell::new(), mirrors: Mutex::default(), layout: None, exchange: None }
+    }
+}
+
 impl<T: Scalar> SparseMatrix<T> {
     fn from_blocks(
         local: Csr<T>,
@@ -83,12 +89,7 @@ impl<T: Scalar> SparseMatrix<T> {
             context: context.clone(),
             storage: Storage::Automatic,
             stamp: Stamp::new(),
-            derived: Derived {
-                operator: OnceCell::new(),
-                mirrors: Mutex::default(),
-                layout: None,
-                exchange: None,
-            },
+            derived: Derived::new(),
         })
     }
 

@@ -206,6 +206,16 @@ fn new_values_refresh_the_levels_on_the_context() {
             (iterations(&a, &Amg::new(&a)?)?, a.entries())
         );
         assert_refused(amg.refresh(&a.converted()?), &["another matrix"]);
+
+        // A matrix that is made anew, first with the same places and then with fewer.
+        for new in [a.plus(1.0, 3.0, &a)?, SparseMatrix::poisson([16; 3], world(), context)?] {
+            let (expected, fresh) = (all_triplets(&new)?, iterations(&new, &Amg::new(&new)?)?);
+            a.assign(new)?;
+            assert!(all_triplets(&a)? == expected && iterations(&a, &amg)? == fresh);
+            assert_eq!(amg.sizes()[0].1, a.entries());
+        }
+        let other = SparseMatrix::poisson([9], world(), context)?;
+        assert_refused(a.assign(other), &["4096 × 4096", "9 × 9"]);
         Ok(())
     });
 }
