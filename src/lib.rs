@@ -110,6 +110,8 @@ mod pages {
     struct Readme;
     #[doc = include_str!("../docs/arrays.md")]
     struct Arrays;
+    #[doc = include_str!("../docs/backends.md")]
+    struct Backends;
     #[cfg(feature = "ndarray")]
     #[doc = include_str!("../docs/dense.md")]
     struct Dense;

@@ -104,6 +104,9 @@ impl<S: Tensor, G: Geometry> Distributed<S, G> {
 
     /// The tensors of all sites in their global order, on every rank. That is for small data.
     pub fn to_vec(&self) -> Result<Vec<S>> {
+        let site_bytes = 2 * size_of::<S>() + size_of::<u64>();
+        self.communicator()
+            .check_memory(u128::from(self.geometry.global_len()) * site_bytes as u128)?;
         let (sites, ranks) =
             (self.communicator().agree(self.array.host_sites::<S>())?, self.communicator());
         let indexes = Vec::from_iter(

@@ -31,7 +31,7 @@ impl<T: Scalar> Vector<T> {
         let blocks = blocks.map_err(|error| in_file(reader.path(), error));
         // A file of a few bytes can stand for a vector of any length.
         let blocks = communicator.agree(blocks.and_then(|blocks| {
-            relama_host::check_available(blocks.local_len() as u128 * size_of::<T>() as u128)?;
+            crate::backend::check_available(blocks.local_len() as u128 * size_of::<T>() as u128)?;
             Ok(blocks)
         }))?;
         let array = LatticeArray::from_vec(reader.read_vector(communicator)?, context);

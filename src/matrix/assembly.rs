@@ -86,7 +86,7 @@ impl<T: Scalar> SparseMatrix<T> {
         let (ranks, given) = (rows.communicator(), triplets.into_iter());
         let (mut triplets, len) = (Vec::new(), given.size_hint().0);
         let bytes = len as u128 * size_of::<(u64, u64, T)>() as u128;
-        ranks.agree(relama_host::check_available(bytes).and_then(|()| {
+        ranks.agree(crate::backend::check_available(bytes).and_then(|()| {
             let refusal = |_| Error::OutOfMemory { context: "host".into(), bytes };
             triplets.try_reserve_exact(len).map_err(refusal)
         }))?;

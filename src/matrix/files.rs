@@ -29,7 +29,7 @@ impl<T: Scalar> SparseMatrix<T> {
             .map_err(|error| in_file(reader.path(), error))?;
         let bands = reader.read_entries(communicator)?;
         // A file of a few bytes can have any number of rows, and both it and the matrix index them.
-        let room = relama_host::check_available(8 * rows.local_len() as u128);
+        let room = crate::backend::check_available(8 * rows.local_len() as u128);
         let sorted =
             communicator.agree(room.and_then(|()| bands.sorted(context.host_context())))?;
         Self::from_row_fn(&rows, &columns, context, |row| sorted.row(row))

@@ -52,8 +52,7 @@ impl<T: Scalar> SparseMatrix<T> {
                 [rows, columns].map(|all| all.div_ceil(communicator.size() as u128));
             Csr::<T>::check_size(own_rows, own_columns, own_rows.saturating_mul(per_row))?;
             let bytes = own_rows * (4 + (4 + size_of::<T>() as u128) * per_row);
-            communicator
-                .agree(relama_host::check_available(bytes * communicator.node_size() as u128))?;
+            communicator.check_memory(bytes)?;
             blocks::<T>([rows as u64, columns as u64], communicator)
         };
         match *model {

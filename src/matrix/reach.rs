@@ -32,7 +32,9 @@ impl<T: Scalar> Fetched<T> {
                 .map(|(row, skip)| [row.start, row.end].map(|at| first + (skip + at) as u64))
         })?;
         let len = ranges.iter().flatten().map(|[start, end]| u128::from(end - start)).sum();
-        ranks.agree(Csr::<T>::check_size(0, 0, len).and(relama_host::check_available(64 * len)))?;
+        ranks.agree(
+            Csr::<T>::check_size(0, 0, len).and(crate::backend::check_available(64 * len)),
+        )?;
         let listed = ranges.iter().enumerate().flat_map(|(row, ranges)| {
             ranges.iter().flat_map(move |&[start, end]| (start..end).map(move |entry| (row, entry)))
         });

@@ -99,7 +99,7 @@ impl<T: Scalar> SparseMatrix<T> {
 
 fn check_entries<T: Scalar>(entries: u128) -> Result<()> {
     Csr::<T>::check_size(0, 0, entries)?;
-    relama_host::check_available(entries * size_of::<(u32, T)>() as u128)
+    crate::backend::check_available(entries * size_of::<(u32, T)>() as u128)
 }
 
 fn add_product_row<T: Scalar>(

@@ -40,7 +40,7 @@ fn inverse<T: Scalar>(a: &SparseMatrix<T>, size: usize) -> Result<SparseMatrix<T
         (0..rows.local_len()).filter(|&row| row == 0 || block_of(row) != block_of(row - 1));
     let starts = Vec::from_iter(starts.chain([rows.local_len()]));
     let bytes = (rows.local_len() * size) as u128 * (4 + 2 * size_of::<T>() as u128);
-    a.communicator().agree(relama_host::check_available(bytes))?;
+    a.communicator().check_memory(bytes)?;
 
     // Each inverse by rows, or nothing for a singular block.
     let mut blocks = vec![Vec::new(); starts.len() - 1];

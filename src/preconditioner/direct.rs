@@ -108,13 +108,17 @@ fn in_double<T: Scalar, F: Scalar>(
     entry: Entry<F>,
 ) -> Result<Box<Solve<T>>> {
     let view = transpose.local_block().view()?;
+    // A wider copy of the matrix, and the lists of its ordering.
+    crate::backend::check_available(
+        48 * view.values.len() as u128 + 128 * transpose.rows() as u128,
+    )?;
     let [offsets, indexes] =
         [view.offsets, view.indexes].map(|list| Vec::from_iter(list.iter().map(|&i| i as usize)));
     let widen = |values: &[T]| Vec::from_iter(values.iter().map(|value| F::narrow(value.widen())));
     // Room for an index beside each value.
     let bytes = |values: usize| values as u128 * (size_of::<F>() + size_of::<usize>()) as u128;
     let admits =
-        |values| values <= most_values && relama_host::check_available(bytes(values)).is_ok();
+        |values| values <= most_values && crate::backend::check_available(bytes(values)).is_ok();
     let columns = Columns { offsets: &offsets, indexes: &indexes, values: &widen(view.values) };
     let factors: Box<dyn Factors<F>> =
         entry(kind, columns, &admits).map_err(|failure| match failure {

@@ -13,7 +13,8 @@ struct ShelfMemory(Arc<Mutex<Vec<u8>>>);
 /// A copy that is made only when somebody waits for it, so that a missing wait shows.
 struct LateCopy(Mutex<Option<Box<dyn FnOnce() + Send>>>);
 
-impl Backend for Shelf {
+// SAFETY: it has no compiler and no shareable memory.
+unsafe impl Backend for Shelf {
     fn name(&self) -> String {
         "shelf".into()
     }

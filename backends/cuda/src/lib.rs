@@ -65,7 +65,8 @@ impl Cuda {
     }
 }
 
-impl Backend for Cuda {
+// SAFETY: an address is the driver's pointer to an allocation of that size.
+unsafe impl Backend for Cuda {
     fn name(&self) -> String {
         self.device.name.clone()
     }

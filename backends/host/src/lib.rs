@@ -7,7 +7,6 @@ mod team;
 use relama_interface::backend::{Backend, HostBackend, Memory};
 use relama_interface::{Context, Error, Isa, NodeShare, Result};
 
-pub use memory::check_available;
 use team::Team;
 
 /// The most threads of one context.
@@ -69,7 +68,8 @@ struct Host {
     team: Team,
 }
 
-impl Backend for Host {
+// SAFETY: it has no compiler and no shareable memory.
+unsafe impl Backend for Host {
     fn name(&self) -> String {
         let HostOptions { threads, isa } = self.options;
         format!("host ({isa}, {threads} thread{})", if threads == 1 { "" } else { "s" })

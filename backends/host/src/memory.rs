@@ -6,40 +6,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memmap2::MmapMut;
 use relama_interface::array::ROW_BYTES;
-use relama_interface::backend::Memory;
+use relama_interface::backend::{Memory, check_available};
 use relama_interface::{Error, Result};
-use sysinfo::System;
 
 use crate::team::Team;
 
 const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
-
-/// Fails unless the machine has `bytes` of memory to spare.
-///
-/// The kernel grants most requests and kills the process later, when the pages are touched, so a
-/// failed allocation alone is no protection.
-pub fn check_available(bytes: u128) -> Result<()> {
-    if bytes < 16 << 20 {
-        return Ok(());
-    }
-    let mut system = System::new();
-    system.refresh_memory();
-    let container = system
-        .cgroup_limits()
-        .map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
-    let available = system.available_memory().saturating_add(system.free_swap()).min(container);
-    // A system that reports no memory at all is one that cannot tell.
-    if system.total_memory() > 0 && bytes > available.into() {
-        Err(out_of_memory(bytes))
-    } else {
-        Ok(())
-    }
-}
-
-fn out_of_memory(bytes: u128) -> Error {
-    Error::OutOfMemory { context: "host".into(), bytes }
-}
+/// How much of an array is touched before the free memory is looked at again.
+const SLAB: usize = 128 << 20;
 
 struct HostMemory {
     start: NonNull<u8>,
@@ -60,7 +35,8 @@ unsafe impl Sync for HostMemory {}
 pub(crate) fn allocate(bytes: usize, team: &Team) -> Result<Box<dyn Memory>> {
     check_available(bytes as u128)?;
     let memory = if bytes < HUGE_PAGE { on_heap(bytes) } else { mapped(bytes, team) };
-    Ok(Box::new(memory.ok_or_else(|| out_of_memory(bytes as u128))?))
+    let refusal = || Error::OutOfMemory { context: "host".into(), bytes: bytes as u128 };
+    Ok(Box::new(memory.ok_or_else(refusal)?))
 }
 
 fn on_heap(bytes: usize) -> Option<HostMemory> {
@@ -88,15 +64,28 @@ fn mapped(bytes: usize, team: &Team) -> Option<HostMemory> {
     // The thread that will work on a page touches it first, which puts it in that thread's memory.
     // It also makes the page count against the next request.
     let address = start.as_ptr().expose_provenance();
+    for first in (0..bytes).step_by(SLAB) {
+        // Other ranks and threads may have been granted the same free memory.
+        if first > 0 && check_available((bytes - first) as u128).is_err() {
+            return None;
+        }
+        // SAFETY: the slab is inside the new mapping.
+        unsafe { touch(address + first, SLAB.min(bytes - first), team) };
+    }
+    Some(HostMemory { start, bytes, owner: Owner::Mapping { _unmapped_on_drop: mapping } })
+}
+
+/// # Safety
+/// Nothing else uses these bytes, which are zeros.
+unsafe fn touch(address: usize, bytes: usize, team: &Team) {
     team.for_each(bytes.div_ceil(HUGE_PAGE), usize::MAX, &|chunk| {
         for offset in (chunk * HUGE_PAGE..bytes.min((chunk + 1) * HUGE_PAGE)).step_by(PAGE) {
-            // SAFETY: the offset is inside the mapping, and in this chunk alone.
+            // SAFETY: the offset is inside those bytes, and in this chunk alone.
             unsafe {
                 std::ptr::with_exposed_provenance_mut::<u8>(address + offset).write_volatile(0)
             };
         }
     });
-    Some(HostMemory { start, bytes, owner: Owner::Mapping { _unmapped_on_drop: mapping } })
 }
 
 impl Memory for HostMemory {

@@ -77,7 +77,8 @@ impl OpenCl {
     }
 }
 
-impl Backend for OpenCl {
+// SAFETY: an address is a buffer of that size, in the queue's context.
+unsafe impl Backend for OpenCl {
     fn name(&self) -> String {
         self.device.name.clone()
     }

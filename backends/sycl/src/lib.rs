@@ -117,7 +117,8 @@ impl Sycl {
     }
 }
 
-impl Backend for Sycl {
+// SAFETY: an address is USM of that size, in the queue's context.
+unsafe impl Backend for Sycl {
     fn name(&self) -> String {
         self.device.name.clone()
     }

@@ -1,6 +1,7 @@
 //! Collective calls on plain host data.
 
 use bytemuck::Pod;
+use relama_interface::backend::check_available;
 use relama_interface::ranks::{Message, Partial, Transport};
 use relama_interface::{Error, Primitive, Result, Tensor};
 use smallvec::SmallVec;
@@ -48,6 +49,13 @@ impl Communicator {
         let message =
             String::from_utf8_lossy(&self.broadcast(rank as usize, own.into_bytes())?).into_owned();
         outcome.and(Err(Error::OnRank { rank: rank as usize, message }))
+    }
+
+    /// Fails on all ranks unless each can have the `bytes` of host memory that it names, when the
+    /// others of its node take theirs at the same time.
+    pub fn check_memory(&self, bytes: u128) -> Result<()> {
+        let on_node = (bytes as f64 * self.node_size() as f64).min(self.sum(bytes as f64)?);
+        self.agree(check_available(bytes.max(on_node as u128)))
     }
 
     /// Ends the job if this rank has an error and there are others, which would wait for it. Unlike
@@ -175,6 +183,8 @@ impl Communicator {
         }
         let mut lens = Vec::from_iter(outgoing.iter().map(|list| list.as_ref().len() as u64));
         self.group.iter().try_for_each(|group| group.link.all_to_all(&mut lens))?;
+        let bytes = u128::from(lens.iter().sum::<u64>()) * size_of::<T>() as u128;
+        self.or_end_job(check_available(bytes))?;
         let mut incoming =
             Vec::from_iter(lens.into_iter().map(|len| vec![T::zeroed(); len as usize]));
         self.exchange(

@@ -141,6 +141,7 @@ impl<T: Element> LatticeArray<T> {
     /// A copy of the elements, site after site.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let primitives = self.host_primitives()?;
+        crate::backend::check_available(size_of_val(primitives) as u128)?;
         let (layout, mut values) = (self.layout(), vec![T::zeroed(); self.len()]);
         let components = layout.elements() * T::COMPONENTS;
         let sites = bytemuck::cast_slice_mut(&mut values).chunks_exact_mut(components);

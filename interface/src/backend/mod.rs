@@ -4,6 +4,7 @@
 //! [`Compiler`] runs every routine and every user's kernel. Either may
 //! [install](crate::groups::Routine::install) faster routines of its own.
 
+mod available;
 mod disk_cache;
 
 use std::any::Any;
@@ -11,10 +12,15 @@ use std::any::Any;
 pub use crate::groups::dense::{Block, DeviceGemm};
 pub use crate::source::{Dialect, Program};
 use crate::{Error, Isa, PrimitiveType, Result};
+pub use available::check_available;
 pub use disk_cache::DiskCache;
 
 /// The memory of a context, and its means to run kernels.
-pub trait Backend: Any + Send + Sync {
+///
+/// # Safety
+/// If it has a compiler or shareable memory, then the [address](Memory::address) of what it allocates
+/// stands for that many bytes of their own, where its kernels or MPI will look for them.
+pub unsafe trait Backend: Any + Send + Sync {
     /// The name that users see. It starts with the kind, as in `cuda:0 (NVIDIA H100)`.
     fn name(&self) -> String;
 

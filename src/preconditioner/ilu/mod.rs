@@ -75,6 +75,8 @@ impl<T: Scalar> Ilu<T> {
 
 fn factorise<T: Scalar>(a: &SparseMatrix<T>, kind: Kind) -> Result<Factors<T>> {
     let view = HostRows::agreed(a)?.local;
+    a.communicator()
+        .check_memory((size_of_val(view.indexes) + size_of_val(view.values)) as u128)?;
     let outcome = match kind {
         Kind::NoFill => no_fill::lu(view),
         Kind::Cholesky if a.is_nearly_hermitian()? => no_fill::cholesky(view),

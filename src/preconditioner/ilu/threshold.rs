@@ -70,7 +70,7 @@ pub(super) fn lu<T: Scalar>(a: CsrView<'_, T>, drop: f64, fill: usize) -> Result
             // There must be room to double.
             checked = 2 * factors.entries();
             Csr::<T>::check_size(0, 0, (checked + 2 * len) as u128)?;
-            relama_host::check_available(checked as u128 * size_of::<(u32, T)>() as u128)?;
+            crate::backend::check_available(checked as u128 * size_of::<(u32, T)>() as u128)?;
         }
     }
     Ok(Ok(factors))
