@@ -21,7 +21,7 @@ impl<S: Tensor> Kernel<S> for SecondDifference {
     }
 }
 
-fn main() -> relama::Result<()> {
+pub(crate) fn main() -> relama::Result<()> {
     let (context, world) = (Context::best()?, Communicator::world()?);
     let lattice = Lattice::new([8, 8, 8, 16], &world)?;
     let (site, unit) = ([3, 0, 0, 5], Real3x3::identity());

@@ -38,13 +38,14 @@ enum Name {
 
 pub(crate) fn run(
     Arguments { file, action, step, steps }: Arguments,
+    context: &Context,
     out: &mut dyn Write,
 ) -> common::Outcome {
     if !(step > 0.0 && step.is_finite()) {
         return Err(format!("--step must be positive, not {step}").into());
     }
-    let (context, world) = (Context::best()?, Communicator::world()?);
-    let gauge = GaugeField::<f64, 3>::read(&file, &world, &context)?;
+    let world = Communicator::world()?;
+    let gauge = GaugeField::<f64, 3>::read(&file, &world, context)?;
     let plaquette = gauge.plaquette()?;
     writeln!(
         out,

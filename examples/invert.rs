@@ -9,7 +9,7 @@ fn invert<T: Scalar>(values: &mut LatticeArray<T>) -> relama::Result<()> {
     invert.call(&mut access)
 }
 
-fn main() -> relama::Result<()> {
+pub(crate) fn main() -> relama::Result<()> {
     let context = Context::best()?;
     let mut reals = LatticeArray::from_slice(&[1.0_f32, 2.0, 4.0], &context)?;
     let mut complex = LatticeArray::from_slice(&[Complex::new(0.0, 2.0)], &context)?;

@@ -23,7 +23,8 @@ impl Toy {
     }
 }
 
-impl Backend for Toy {
+// SAFETY: it has no compiler and no shareable memory, so only its own code uses its addresses.
+unsafe impl Backend for Toy {
     fn name(&self) -> String {
         "toy".into()
     }
@@ -69,7 +70,7 @@ fn invert(context: &Context, values: &mut WriteAccess<'_, f64>) -> Result<()> {
     Ok(())
 }
 
-fn main() -> Result<()> {
+pub(crate) fn main() -> Result<()> {
     let toy = Context::from_backend(Toy::default(), &Context::host()?)?;
     toy.set_fallback_policy(FallbackPolicy::Allow);
     toy.interface().utils.invert::<f64>().install(invert);

@@ -14,7 +14,7 @@ fn compensated_dot(_: &Context, x: &ReadAccess<'_, f64>, y: &ReadAccess<'_, f64>
     Ok(sum + lost)
 }
 
-fn main() -> Result<()> {
+pub(crate) fn main() -> Result<()> {
     let (host, world) = (Context::host()?, Communicator::world()?);
     let x = Vector::from_slice(&[1e16, 1.0, -1e16, 1.0].repeat(1000), &world, &host)?;
     let ones = Vector::filled(x.geometry(), 1.0, &host)?;

@@ -49,9 +49,9 @@ pub(crate) struct Arguments {
     tolerance: f64,
 }
 
-pub(crate) fn run(arguments: Arguments, out: &mut dyn Write) -> common::Outcome {
-    let (context, world) = (Context::best()?, Communicator::world()?);
-    let gauge = GaugeField::<f64, 3>::read(&arguments.file, &world, &context)?;
+pub(crate) fn run(arguments: Arguments, context: &Context, out: &mut dyn Write) -> common::Outcome {
+    let world = Communicator::world()?;
+    let gauge = GaugeField::<f64, 3>::read(&arguments.file, &world, context)?;
     let options = WilsonOptions::kappa(arguments.kappa)
         .twisted_mass(arguments.twisted_mass)
         .anisotropy(arguments.anisotropy)
@@ -60,12 +60,12 @@ pub(crate) fn run(arguments: Arguments, out: &mut dyn Write) -> common::Outcome 
     let solver = WilsonSolver::new(&gauge, &options)?.tolerance(arguments.tolerance);
     let links = gauge.transporter()?;
 
-    let mut density = Field::<f64, 4>::zeros(gauge.lattice(), &context)?;
+    let mut density = Field::<f64, 4>::zeros(gauge.lattice(), context)?;
     for colour in 0..3 {
         let (mut sources, mut solutions) = (Vec::new(), Vec::new());
         for spin in 0..4 {
             let (mut source, mut unit) =
-                (Field::zeros(gauge.lattice(), &context)?, Spinor::<f64, 3>::zeros());
+                (Field::zeros(gauge.lattice(), context)?, Spinor::<f64, 3>::zeros());
             unit[spin][colour] = Complex::ONE;
             source.set([0; 4], unit)?;
             links.smear_gaussian(arguments.smearing, arguments.smearing_steps, &mut source)?;

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use relama::prelude::*;
 
-fn main() -> relama::Result<()> {
+pub(crate) fn main() -> relama::Result<()> {
     let (context, world) = (Context::best()?, Communicator::world()?);
     let distribution =
         Distribution::block(if context.is_host() { 1 << 16 } else { 1 << 24 }, &world)?;

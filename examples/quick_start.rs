@@ -4,7 +4,7 @@ use relama::prelude::*;
 
 type Real3x3 = Matrix<f64, 3, 3>;
 
-fn main() -> relama::Result<()> {
+pub(crate) fn main() -> relama::Result<()> {
     let (context, world) = (Context::best()?, Communicator::world()?);
     let lattice = Lattice::new([8, 8, 8, 16], &world)?;
 

@@ -2,7 +2,7 @@
 
 use relama::prelude::*;
 
-fn main() -> relama::Result<()> {
+pub(crate) fn main() -> relama::Result<()> {
     let (context, world) = (Context::best()?, Communicator::world()?);
 
     let a = SparseMatrix::<f64>::poisson([32, 32, 32], &world, &context)?;

@@ -51,11 +51,15 @@ impl Kernel for Hop {
     }
 }
 
-pub(crate) fn run(Arguments { file, mass }: Arguments, out: &mut dyn Write) -> common::Outcome {
-    let (context, world) = (Context::best()?, Communicator::world()?);
+pub(crate) fn run(
+    Arguments { file, mass }: Arguments,
+    context: &Context,
+    out: &mut dyn Write,
+) -> common::Outcome {
+    let world = Communicator::world()?;
     let gauge = match file {
-        Some(file) => GaugeField::<f64, 3>::read(file, &world, &context)?,
-        None => GaugeField::random(&Lattice::new([4; 4], &world)?, &mut Random::new(1), &context)?,
+        Some(file) => GaugeField::<f64, 3>::read(file, &world, context)?,
+        None => GaugeField::random(&Lattice::new([4; 4], &world)?, &mut Random::new(1), context)?,
     };
     let lattice = gauge.lattice();
 
@@ -78,16 +82,16 @@ pub(crate) fn run(Arguments { file, mass }: Arguments, out: &mut dyn Write) -> c
         Hop.launch((y, x.around_from(&sites, &near)?, links.around_from(&sites, &behind)?))
     };
     // D is anti-Hermitian and changes the parity, so M†M is m² − D² on the even sites.
-    let between = RefCell::new(Half::zeros(&lattice.sublattice(Parity::Odd)?, &context)?);
+    let between = RefCell::new(Half::zeros(&lattice.sublattice(Parity::Odd)?, context)?);
     let normal = |x: &Half, y: &mut Half| {
         hop(x, &mut between.borrow_mut())?;
         hop(&between.borrow(), y)?;
         y.update(|y| mass * mass * x - y)
     };
 
-    let mut density = Field::<f64, 4>::zeros(lattice, &context)?;
+    let mut density = Field::<f64, 4>::zeros(lattice, context)?;
     for colour in 0..3 {
-        let mut source = Field::<Quark, 4>::zeros(lattice, &context)?;
+        let mut source = Field::<Quark, 4>::zeros(lattice, context)?;
         source.set([0; 4], Quark::from_fn(|c| f64::from(c == colour).into()))?;
         let b = source.half(Parity::Even)?;
         let (mut even, mut odd) = (b.zeros_like()?, between.borrow().zeros_like()?);

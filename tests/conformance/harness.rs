@@ -134,3 +134,18 @@ pub fn shared_folder() -> Result<(PathBuf, Option<TempDir>)> {
         folder.as_ref().map(|folder| folder.path().to_str().unwrap().into()).unwrap_or_default();
     Ok((String::from_utf8(world().broadcast(0, name)?).unwrap().into(), folder))
 }
+
+type Example<A> = fn(A, &Context, &mut dyn Write) -> Result<(), Box<dyn std::error::Error>>;
+
+/// What an example writes when it is given these options, and then any file.
+pub fn output<A: clap::Parser>(
+    run: Example<A>,
+    context: &Context,
+    options: &str,
+    file: Option<PathBuf>,
+) -> String {
+    let words = ["example"].into_iter().chain(options.split(' ')).map(PathBuf::from).chain(file);
+    let mut out = Vec::new();
+    run(A::try_parse_from(words).unwrap(), context, &mut out).unwrap();
+    String::from_utf8(out).unwrap()
+}

@@ -89,6 +89,9 @@ fn gmres_and_minres_give_the_least_residual() {
         ];
         for (report, x) in reports.into_iter().zip([x, y]) {
             assert_eq!((report.status, report.iterations), (Status::LimitReached, 3));
+            // From exact arithmetic: two steps of least residual, and one more after the restart.
+            let third = (0..100).map(|i: usize| C64::from([2.0, 3.0, 3.5][i.min(99 - i).min(2)]));
+            assert_close(&x.to_vec()?, third, 1000.0);
             // The residual is orthogonal to A·b, A²·b and A³·b.
             let (ax, mut power) = (product(&a, &x.to_vec()?)?, values.clone());
             for k in 1..=3 {
@@ -143,6 +146,12 @@ fn gmres_meets_the_hard_cases() {
         x.fill(0.0)?;
         Gmres::new().solve(&swap, &vector(&[1.0, 2.0])?, &mut x)?;
         assert_close(&x.to_vec()?, widen(&[2.0, 1.0]), 16.0);
+        let stored = swap.plus(1.0, 1.0, &diagonal(&[0.0; 2], context)?)?;
+        x.fill(0.0)?;
+        Gmres::new().solve(&stored, &vector(&[1.0, 2.0])?, &mut x)?;
+        assert_close(&x.to_vec()?, widen(&[2.0, 1.0]), 16.0);
+        assert_eq!(stored.entries(), 4);
+        assert_refused(Jacobi::new(&stored), &["row 0"]);
 
         let restarted =
             |restart| Solver::with_method(method::Gmres { restart, is_flexible: false });

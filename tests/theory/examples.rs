@@ -8,19 +8,13 @@ mod pion_correlator;
 #[path = "../../examples/staggered.rs"]
 mod staggered;
 
-use std::error::Error;
-use std::io::Write;
+use relama::prelude::*;
 
+use crate::harness::output;
 use crate::physics::{assert_published, folder};
 
-type Run<A> = fn(A, &mut dyn Write) -> Result<(), Box<dyn Error>>;
-
-fn output<A: clap::Parser>(run: Run<A>, file: Option<std::path::PathBuf>, options: &str) -> String {
-    let words =
-        ["example".into()].into_iter().chain(file).chain(options.split(' ').map(Into::into));
-    let mut out = Vec::new();
-    run(A::try_parse_from(words).unwrap(), &mut out).unwrap();
-    String::from_utf8(out).unwrap()
+fn best() -> Context {
+    Context::best().unwrap()
 }
 
 fn rows(text: &str) -> Vec<Vec<f64>> {
@@ -33,7 +27,8 @@ fn rows(text: &str) -> Vec<Vec<f64>> {
 fn gradient_flow_gives_the_symanzik_flow_of_milc() {
     let Some(folder) = folder() else { return };
     let options = "--action symanzik --step 0.0625 --steps 8";
-    let rows = rows(&output(gradient_flow::run, Some(folder.join("milc_l4448.milc")), options));
+    let rows =
+        rows(&output(gradient_flow::run, &best(), options, Some(folder.join("milc_l4448.milc"))));
     assert_eq!((rows.len(), rows[0][0], rows[8].len()), (9, 0.0, 4));
     for (found, published) in rows[8].iter().zip([0.5, 0.117393048, 0.0927491431, 0.00433488467]) {
         assert!((found / published - 1.0).abs() < 1e-5, "{found}, not {published}");
@@ -44,13 +39,14 @@ fn gradient_flow_gives_the_symanzik_flow_of_milc() {
 fn pion_correlator_gives_that_of_chroma() {
     let Some(folder) = folder() else { return };
     let options = "--kappa 0.115 --anisotropy 0.385551948 --clover 0.369318182 --temporal-clover 1.07 --smearing-steps 5";
-    let text = output(pion_correlator::run, Some(folder.join("chroma_weak_4448.ildg")), options);
+    let text =
+        output(pion_correlator::run, &best(), options, Some(folder.join("chroma_weak_4448.ildg")));
     assert_published("prec_clover", &Vec::from_iter(rows(&text).iter().map(|row| row[1])));
 }
 
 #[test]
 fn staggered_quarks_keep_their_ward_identity() {
-    let text = output(staggered::run, None, "--mass 0.3");
+    let text = output(staggered::run, &best(), "--mass 0.3", None);
     assert_eq!(
         (text.matches("Ward ratio 1.0000000\n").count(), rows(&text).len()),
         (3, 4),
