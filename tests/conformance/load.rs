@@ -51,7 +51,8 @@ fn ten_thousand_solves_take_no_more_memory_than_the_first() -> Result<()> {
         };
         // A launch on a driver for the CPU takes a hundred times as long.
         let count = if context.is_host() || is_gpu(context) { 10_000 } else { 500 };
-        (0..count / 10).try_for_each(&mut solve)?;
+        // The heap takes some thousand solves to settle.
+        (0..if context.is_host() { count } else { count / 10 }).try_for_each(&mut solve)?;
         let (before, programs) = (resident().unwrap(), context.programs().len());
         (0..count).try_for_each(&mut solve)?;
         let growth = resident().unwrap().saturating_sub(before);

@@ -1,10 +1,8 @@
-//! What the fuzz targets share with the parsers' tests.
+//! What the fuzz targets share with the parsers' tests. The two modules are links, which a package follows.
 
 #![allow(dead_code)]
 
-#[path = "../../tests/parsers/parser.rs"]
 mod parser;
-#[path = "../../tests/parsers/samples.rs"]
 mod samples;
 
 use std::path::PathBuf;

@@ -1,0 +1,1 @@
+../../tests/parsers/parser.rs

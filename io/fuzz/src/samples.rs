@@ -1,0 +1,1 @@
+../../tests/parsers/samples.rs
