@@ -2,7 +2,9 @@
 
 use std::iter::once_with;
 
-use crate::{Context, CudaOptions, Error, HostOptions, NodeShare, OpenClOptions, Result};
+use relama_interface::NodeShare;
+
+use crate::{Context, CudaOptions, Error, HostOptions, OpenClOptions, Result};
 
 const KINDS: [&str; 4] = ["host", "cuda", "opencl", "sycl"];
 

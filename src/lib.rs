@@ -67,16 +67,27 @@ pub use relama_distribution::{
 };
 pub use relama_host::HostOptions;
 pub use relama_interface::groups::Storage;
-pub use relama_interface::*;
+pub use relama_interface::{
+    BorrowedArray, Complex, Context, DeviceScalar, DeviceScalars, Each, Element, Error, Fallback,
+    FallbackPolicy, Integer, Interface, Isa, Kernel, Lanes, LatticeArray, Layout, Mask, Matrix,
+    Primitive, PrimitiveType, ReadAccess, Real, Report, Result, Scalar, Site, SiteVector, Square,
+    Statistics, Status, Tensor, Times, Token, Traffic, Value, Writable, WriteAccess, array,
+    backend, groups, kernel,
+};
 pub use relama_io as io;
 pub use relama_io::Format;
 pub use relama_io::lattice::{Bare, Integrity, UserXml};
 pub use relama_io::matrix::{Reader as MatrixReader, ScalarType};
-pub use relama_opencl::{DeviceLimits, OpenCl, OpenClCompiler, OpenClOptions};
+pub use relama_opencl::{DeviceLimits, OpenCl, OpenClOptions};
 #[cfg(feature = "sycl")]
 pub use relama_sycl::{Sycl, SyclOptions, SyclRoute};
 pub use solver::*;
 pub use stencil::StencilOperator;
+
+/// The parts of a halo exchange and of a reduction over ranks.
+pub mod ranks {
+    pub use relama_interface::ranks::{Halo, Partial};
+}
 
 /// The first direction of a lattice.
 pub const X: usize = 0;
@@ -129,6 +140,8 @@ mod pages {
     struct Files;
     #[doc = include_str!("../docs/lattice.md")]
     struct LatticeTheory;
+    #[doc = include_str!("../docs/porting.md")]
+    struct Porting;
     #[doc = include_str!("../docs/ranks.md")]
     struct Ranks;
 }

@@ -123,6 +123,22 @@ fn rank_main(scenario: &str) -> Result<()> {
     }
 }
 
+fn check((scenario, status, words): (&str, i32, &str)) {
+    // A job that hangs is stopped, with a status of its own.
+    let mut command = Command::new("timeout");
+    command.args(["120", "mpirun", "-n", "3"]).arg(std::env::current_exe().unwrap());
+    // Launchers that run at once would race to make and remove one session folder.
+    let folder = tempfile::tempdir().unwrap();
+    command.env("TMPDIR", folder.path()).env("RELAMA_SCENARIO", scenario);
+    let output = command.env_remove("RELAMA_THREADS").output().unwrap();
+    let error = String::from_utf8_lossy(&output.stderr);
+    assert!(
+        output.status.code() == Some(status) && error.contains(words),
+        "{scenario}: {}\n{error}",
+        output.status
+    );
+}
+
 fn main() -> Result<ExitCode> {
     if let Ok(scenario) = std::env::var("RELAMA_SCENARIO") {
         return rank_main(&scenario).map(|()| ExitCode::SUCCESS);
@@ -142,19 +158,13 @@ fn main() -> Result<ExitCode> {
         ("early", 0, ""),
         ("adopt", 0, ""),
     ];
-    for (scenario, status, words) in scenarios {
-        // A job that hangs is stopped, with a status of its own.
-        let mut command = Command::new("timeout");
-        command.args(["120", "mpirun", "-n", "3"]).arg(std::env::current_exe().unwrap());
-        let output =
-            command.env("RELAMA_SCENARIO", scenario).env_remove("RELAMA_THREADS").output().unwrap();
-        let error = String::from_utf8_lossy(&output.stderr);
-        assert!(
-            output.status.code() == Some(status) && error.contains(words),
-            "{scenario}: {}\n{error}",
-            output.status
-        );
-    }
+    // These spend their time waiting for a clock, so they wait together.
+    let (slow, quick): (Vec<_>, Vec<_>) =
+        scenarios.into_iter().partition(|(.., words)| words.ends_with("has left"));
+    std::thread::scope(|scope| {
+        slow.into_iter().for_each(|job| _ = scope.spawn(move || check(job)))
+    });
+    quick.into_iter().for_each(check);
     check_default_binding();
     println!("{} passed, 0 failed", scenarios.len() + 1);
     Ok(ExitCode::SUCCESS)

@@ -11,6 +11,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex};
 
+use relama::backend::DiskCache;
 use relama::prelude::*;
 use relama::{FallbackPolicy, HostOptions, Isa, Nvrtc, Result};
 use tempfile::TempDir;
@@ -107,11 +108,14 @@ fn compile_for_cuda(context: &Context) {
     static NVRTC: LazyLock<Option<Nvrtc>> = LazyLock::new(|| available("nvrtc", Nvrtc::load()));
     static COMPILED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let Some(nvrtc) = NVRTC.filter(|_| world().rank() == 0) else { return };
+    // The runs on several ranks have mostly the same kernels.
+    let cache = DiskCache::in_folder(concat!(env!("CARGO_TARGET_TMPDIR"), "/nvrtc"));
     for program in context.programs() {
-        if COMPILED.lock().unwrap().insert(Nvrtc::source(&program)) {
-            let binary = nvrtc
-                .compile(&program, 90)
-                .unwrap_or_else(|error| panic!("{error}\n{}", Nvrtc::source(&program)));
+        let source = Nvrtc::source(&program);
+        if COMPILED.lock().unwrap().insert(source.clone()) {
+            let binary = cache
+                .get_or_compile(&[&format!("{nvrtc:?}"), &source], || nvrtc.compile(&program, 90))
+                .unwrap_or_else(|error| panic!("{error}\n{source}"));
             assert!(binary.starts_with(b"\x7fELF"), "{} gave no machine code", program.name());
         }
     }
