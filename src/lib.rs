@@ -86,6 +86,7 @@ pub use stencil::StencilOperator;
 
 /// The parts of a halo exchange and of a reduction over ranks.
 pub mod ranks {
+    pub(crate) use relama_interface::ranks::ExactSum;
     pub use relama_interface::ranks::{Halo, Partial};
 }
 
