@@ -104,6 +104,8 @@ fn an_error_on_one_rank_reaches_all() -> Result<()> {
 
     let lopsided = Distribution::single_owner(1 << 42, world().size() - 1, world())?;
     assert_refused(Vector::<f64>::zeros(&lopsided, &host), &["out of memory"]);
+    assert_refused(world().check_memory(u128::from(is_last) << 60), &["1152921504606846976 bytes"]);
+    world().check_memory(40 << 20)?;
     // Rank 0 cannot write, while the others still have pieces to send.
     let long = Vector::<f64>::zeros(&Distribution::block(1 << 20, world())?, &host)?;
     assert_refused(long.write(folder.join("nowhere/x.mtx")), &["nowhere"]);
