@@ -160,3 +160,32 @@ fn kernels_and_prefetches_keep_their_order() {
         Ok(())
     });
 }
+
+#[test]
+fn a_batch_keeps_the_order_and_the_arguments_of_its_kernels() {
+    on_every_context(|context| {
+        let (blas, mut expected) = (context.interface().blas1, [1.0_f64; 2]);
+        let mut arrays =
+            [0, 1].map(|_| LatticeArray::from_slice(&[1.0_f64; 3000], context).unwrap());
+        let (scal, axpy) = (blas.scal(), blas.axpy());
+        // The same kernels recur with other numbers and arrays, and the host looks in between.
+        context.batch(|| {
+            for step in 0..400 {
+                let ([x, y], factor) = (&mut arrays, f64::from(step % 7 + 1) / 8.0);
+                scal.call(factor, &mut scal.write(y)?)?;
+                axpy.call(0.5, &axpy.read(x)?, &mut axpy.write(y)?)?;
+                expected[1] = factor * expected[1] + 0.5 * expected[0];
+                if step % 150 == 149 {
+                    assert_eq!(y.to_vec()?, [expected[1]; 3000]);
+                }
+                if step % 5 != 0 {
+                    arrays.swap(0, 1);
+                    expected.swap(0, 1);
+                }
+            }
+            Ok(())
+        })?;
+        assert_eq!([arrays[0].to_vec()?, arrays[1].to_vec()?], expected.map(|value| [value; 3000]));
+        Ok(())
+    });
+}

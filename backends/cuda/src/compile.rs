@@ -18,7 +18,6 @@ const CUDA_C: Dialect = Dialect {
     block: "blockIdx.x",
     blocks: "gridDim.x",
     barrier: "__syncthreads()",
-    fence: "__threadfence()",
     increment: "atomicAdd(pointer, 1U)",
     load_once: "__ldcs(pointer)",
     f32_from_bits: "__uint_as_float(bits)",
@@ -83,14 +82,14 @@ impl Nvrtc {
 
     pub(crate) fn compile_cached(
         &self,
-        program: &Program,
+        name: &str,
+        source: &str,
         architecture: u32,
         cache: &DiskCache,
     ) -> Result<Vec<u8>> {
-        let settings = format!("NVRTC {:?} {:?}", self.version, options(architecture));
-        cache.get_or_compile(&[&settings, &Self::source(program)], || {
-            self.compile(program, architecture)
-        })
+        let options = options(architecture);
+        let settings = format!("NVRTC {:?} {options:?}", self.version);
+        cache.get_or_compile(&[&settings, source], || compile(name, source, &options))
     }
 }
 

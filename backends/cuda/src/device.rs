@@ -6,6 +6,8 @@ use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use cudarc::driver::{CudaContext, CudaStream, DriverError};
 use relama_interface::{Error, Result};
 
+use crate::batch::Batch;
+
 /// The oldest driver whose interface has everything that is called here.
 const OLDEST_DRIVER: i32 = 12_000;
 
@@ -16,6 +18,8 @@ pub(crate) struct Device {
     pub multiprocessors: u32,
     /// `None` on the few devices that have no pools.
     pub pool: Option<sys::CUmemoryPool>,
+    /// Launches that are on their way to the stream.
+    pub batch: Batch,
     /// Kernels, and the copies that the host waits for.
     pub stream: Arc<CudaStream>,
     /// Prefetches in each direction, which run beside kernels and each other.
@@ -87,6 +91,7 @@ impl Device {
             name: format!("cuda:{index} ({})", context.name()?),
             architecture: (10 * major + minor) as u32,
             multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            batch: Batch::default(),
             stream: context.new_stream()?,
             uploads: context.new_stream()?,
             downloads: context.new_stream()?,
@@ -94,15 +99,17 @@ impl Device {
         })
     }
 
-    /// Runs driver calls on the stream, with this device's context current.
+    /// Runs driver calls on the stream, with this device's context current, after the launches that
+    /// have been held back.
     #[inline]
     pub fn call<R>(
         &self,
         action: &'static str,
         calls: impl FnOnce(sys::CUstream) -> Result<R, DriverError>,
     ) -> Result<R> {
+        let (stream, current) = (self.stream.cu_stream(), self.stream.context().bind_to_thread());
         let outcome =
-            self.stream.context().bind_to_thread().and_then(|()| calls(self.stream.cu_stream()));
+            current.and_then(|()| self.batch.hand_over(stream)).and_then(|()| calls(stream));
         outcome.map_err(|error| Error::Device {
             context: self.name.clone(),
             action,

@@ -1,15 +1,17 @@
 //! A loaded kernel, and its launch.
 
-use std::ffi::{CString, c_void};
+use std::ffi::CString;
 use std::ptr::null_mut;
 use std::sync::Arc;
 
 use cudarc::driver::sys;
 use relama_interface::Result;
-use relama_interface::backend::{DeviceArgument, Executable, Program};
+use relama_interface::backend::{DeviceArgument, Executable};
 use smallvec::SmallVec;
 
+use crate::batch::Room;
 use crate::device::Device;
+use crate::graph::Launch;
 
 pub(crate) struct Kernel {
     module: sys::CUmodule,
@@ -25,10 +27,10 @@ unsafe impl Send for Kernel {}
 unsafe impl Sync for Kernel {}
 
 impl Kernel {
-    /// Loads `binary`, which NVRTC has made of `program`.
-    pub fn load(device: &Arc<Device>, program: &Program, binary: &[u8]) -> Result<Self> {
-        let name = CString::new(program.name()).expect("a program's name is an identifier");
-        let (mut module, threads) = (null_mut(), program.threads());
+    /// Loads the kernel called `name`, whose blocks have `threads` threads, from what NVRTC has made.
+    pub fn load(device: &Arc<Device>, name: &str, threads: u32, binary: &[u8]) -> Result<Self> {
+        let name = CString::new(name).expect("a program's name is an identifier");
+        let mut module = null_mut();
         device.call("load a kernel", |_| {
             // SAFETY: the binary is a whole image, and the pointer is to a local.
             unsafe { sys::cuModuleLoadData(&mut module, binary.as_ptr().cast()) }.result()
@@ -63,34 +65,22 @@ impl Executable for Kernel {
     }
 
     unsafe fn launch(&self, blocks: u32, arguments: &[DeviceArgument]) -> Result<()> {
-        let pointer = |argument: &DeviceArgument| match argument {
-            DeviceArgument::Memory(address) => {
-                std::ptr::from_ref(address).cast::<c_void>().cast_mut()
-            }
-            DeviceArgument::Number { bytes, .. } => bytes.as_ptr().cast::<c_void>().cast_mut(),
+        let word = |argument: &DeviceArgument| match *argument {
+            DeviceArgument::Memory(address) => address as u64,
+            DeviceArgument::Number { bytes, .. } => u64::from_ne_bytes(bytes),
         };
-        let mut pointers: SmallVec<[_; 32]> = arguments.iter().map(pointer).collect();
-        self.device.call("launch a kernel", |stream| {
-            let (function, threads, pointers) =
-                (self.function, self.threads, pointers.as_mut_ptr());
-            // SAFETY: the caller answers for the arguments, which the driver only reads, at once.
-            unsafe {
-                sys::cuLaunchKernel(
-                    function,
-                    blocks,
-                    1,
-                    1,
-                    threads,
-                    1,
-                    1,
-                    0,
-                    stream,
-                    pointers,
-                    null_mut(),
-                )
+        let words: SmallVec<[_; 32]> = arguments.iter().map(word).collect();
+        let launch =
+            Launch { function: self.function, blocks, threads: self.threads, len: words.len() };
+        // SAFETY: the caller answers for the arguments. Memory is freed, and this kernel unloaded,
+        // through `call`, and so after the launch.
+        unsafe {
+            match self.device.batch.hold(launch, &words) {
+                None => self.device.call("launch a kernel", |stream| launch.queue(&words, stream)),
+                Some(Room::Left) => Ok(()),
+                Some(Room::Full) => self.device.call("launch kernels", |_| Ok(())),
             }
-            .result()
-        })
+        }
     }
 }
 
@@ -99,6 +89,7 @@ impl Drop for Kernel {
         // SAFETY: the module is unloaded once, after its last launch has finished.
         let _ = self.device.call("unload a kernel", |stream| unsafe {
             sys::cuStreamSynchronize(stream).result()?;
+            self.device.batch.forget(self.function);
             sys::cuModuleUnload(self.module).result()
         });
     }

@@ -1,12 +1,15 @@
 //! The CUDA context of relama. The driver and NVRTC are loaded at run time, so a program that has
 //! this crate builds and starts without either.
 
+mod batch;
 mod blas;
 mod compile;
 mod device;
 mod event;
+mod graph;
 mod kernel;
 mod memory;
+mod window;
 
 use std::sync::Arc;
 
@@ -38,7 +41,8 @@ impl CudaOptions {
         let device = Arc::new(Device::open(self.device)?);
         let (blas, nvrtc) = (blas::Blas::default(), Nvrtc::load()?);
         nvrtc.check_target(device::driver_version().unwrap_or(i32::MAX), device.architecture)?;
-        Context::from_backend(Cuda { blas, device, nvrtc, cache: self.cache }, host)
+        let window = Arc::new(window::Window::open(&device, nvrtc, &self.cache)?);
+        Context::from_backend(Cuda { blas, window, device, nvrtc, cache: self.cache }, host)
     }
 }
 
@@ -50,6 +54,7 @@ pub fn device_count() -> Result<usize> {
 /// The backend of a CUDA context, which [`Context::backend_as`] gives.
 pub struct Cuda {
     blas: blas::Blas,
+    window: Arc<window::Window>,
     device: Arc<Device>,
     nvrtc: Nvrtc,
     cache: DiskCache,
@@ -59,8 +64,10 @@ impl Cuda {
     /// The `CUstream` in which the context queues its kernels. Work of your own that is queued
     /// there keeps its order with them.
     ///
-    /// This also makes the device's primary context current on the calling thread.
+    /// This also makes the device's primary context current on the calling thread. From then on,
+    /// [batches](Context::batch) hold no kernel back.
     pub fn stream(&self) -> Result<*mut std::ffi::c_void> {
+        self.device.batch.forbid();
         self.device.call("become current", |stream| Ok(stream.cast()))
     }
 }
@@ -72,19 +79,19 @@ unsafe impl Backend for Cuda {
     }
 
     fn allocate(&self, bytes: usize) -> Result<Box<dyn Memory>> {
-        Ok(Box::new(memory::DeviceMemory::zeros(&self.device, bytes, false)?))
+        Ok(Box::new(memory::DeviceMemory::zeros(&self.window, bytes, false)?))
     }
 
     fn allocate_shareable(&self, bytes: usize) -> Result<Option<Box<dyn Memory>>> {
         // MPI makes streams in the driver's context and uses them until it ends, so this reference
         // to the context is never given back.
         std::mem::forget(self.device.stream.context().clone());
-        Ok(Some(Box::new(memory::DeviceMemory::zeros(&self.device, bytes, true)?)))
+        Ok(Some(Box::new(memory::DeviceMemory::zeros(&self.window, bytes, true)?)))
     }
 
     unsafe fn wrap(&self, address: usize, bytes: usize) -> Result<Box<dyn Memory>> {
         // SAFETY: the caller's promise.
-        Ok(Box::new(unsafe { memory::DeviceMemory::borrowed(&self.device, address, bytes) }))
+        Ok(Box::new(unsafe { memory::DeviceMemory::borrowed(&self.window, address, bytes) }))
     }
 
     fn record(&self) -> Result<Option<Box<dyn Event>>> {
@@ -101,6 +108,15 @@ unsafe impl Backend for Cuda {
         unsafe { self.cublas_gemm(product) }
     }
 
+    fn begin_batch(&self) {
+        self.device.batch.begin();
+    }
+
+    fn end_batch(&self) -> Result<()> {
+        self.device.batch.end();
+        self.device.call("launch kernels", |_| Ok(()))
+    }
+
     fn synchronize(&self) -> Result<()> {
         self.device.synchronize()
     }
@@ -108,7 +124,9 @@ unsafe impl Backend for Cuda {
 
 impl Compiler for Cuda {
     fn compile(&self, program: &Program) -> Result<Box<dyn Executable>> {
-        let binary = self.nvrtc.compile_cached(program, self.device.architecture, &self.cache)?;
-        Ok(Box::new(kernel::Kernel::load(&self.device, program, &binary)?))
+        let (name, source) = (program.name(), Nvrtc::source(program));
+        let binary =
+            self.nvrtc.compile_cached(name, &source, self.device.architecture, &self.cache)?;
+        Ok(Box::new(kernel::Kernel::load(&self.device, name, program.threads(), &binary)?))
     }
 }

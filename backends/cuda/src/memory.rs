@@ -9,6 +9,7 @@ use relama_interface::{Error, Result};
 
 use crate::device::Device;
 use crate::event::CudaEvent;
+use crate::window::Window;
 
 /// Smaller copies take less time than pinning does.
 const WORTH_PINNING: usize = 256 << 10;
@@ -20,6 +21,7 @@ pub(crate) struct DeviceMemory {
     /// The host copy, once it has been pinned for prefetches.
     pinned: Option<usize>,
     device: Arc<Device>,
+    window: Arc<Window>,
 }
 
 #[derive(Clone, Copy)]
@@ -31,7 +33,8 @@ enum Origin {
 }
 
 impl DeviceMemory {
-    pub fn zeros(device: &Arc<Device>, bytes: usize, is_shareable: bool) -> Result<Self> {
+    pub fn zeros(window: &Arc<Window>, bytes: usize, is_shareable: bool) -> Result<Self> {
+        let device = &window.device;
         let pool = device.pool.filter(|_| !is_shareable);
         let mut pointer = 0;
         let is_refused = device.call("allocate memory", |stream| {
@@ -57,6 +60,7 @@ impl DeviceMemory {
             origin: if pool.is_some() { Origin::Pool } else { Origin::Driver },
             pinned: None,
             device: device.clone(),
+            window: window.clone(),
         };
         device.call("clear memory", |stream| {
             // SAFETY: the allocation has this size.
@@ -67,13 +71,14 @@ impl DeviceMemory {
 
     /// # Safety
     /// As for [`Backend::wrap`](relama_interface::backend::Backend::wrap).
-    pub unsafe fn borrowed(device: &Arc<Device>, address: usize, bytes: usize) -> Self {
+    pub unsafe fn borrowed(window: &Arc<Window>, address: usize, bytes: usize) -> Self {
         Self {
             pointer: address as CUdeviceptr,
             bytes,
             origin: Origin::User,
             pinned: None,
-            device: device.clone(),
+            device: window.device.clone(),
+            window: window.clone(),
         }
     }
 
@@ -127,6 +132,10 @@ impl Memory for DeviceMemory {
 
     fn download(&self, bytes: &mut [u8]) -> Result<()> {
         assert!(bytes.len() <= self.bytes);
+        if Window::fits(self.address(), bytes) {
+            // SAFETY: this memory has that many bytes.
+            return unsafe { self.window.download(self.address(), bytes) };
+        }
         // SAFETY: as for an upload.
         self.device.call("copy to the host", |stream| unsafe {
             sys::cuMemcpyDtoHAsync_v2(bytes.as_mut_ptr().cast(), self.pointer, bytes.len(), stream)

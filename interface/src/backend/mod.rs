@@ -62,6 +62,15 @@ pub unsafe trait Backend: Any + Send + Sync {
         Ok(())
     }
 
+    /// Lets the backend hold launches back, to hand them to its device together. Anything else that
+    /// it is asked to do comes after them. Batches may nest, or overlap on several threads.
+    fn begin_batch(&self) {}
+
+    /// Ends one batch, and hands over what has been held back.
+    fn end_batch(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// An event for the kernels that have been queued so far, or `None` once they are done.
     fn record(&self) -> Result<Option<Box<dyn Event>>> {
         self.synchronize().map(|()| None)

@@ -125,6 +125,25 @@ impl Context {
         self.backend().synchronize()
     }
 
+    /// Runs `work`, and lets the context hand its kernels to the device in groups. CUDA replays a
+    /// group that recurs as a graph, which saves about 1 µs a kernel on the device and 3 µs on the
+    /// host. Results and their order are the same, but a kernel may not start until the host waits
+    /// for something or `work` ends. The solvers do this by themselves.
+    pub fn batch<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
+        struct Unwinding<'a>(&'a dyn Backend);
+        impl Drop for Unwinding<'_> {
+            fn drop(&mut self) {
+                let _ = self.0.end_batch();
+            }
+        }
+        self.backend().begin_batch();
+        let unwinding = Unwinding(self.backend());
+        let outcome = work();
+        std::mem::forget(unwinding);
+        let end = self.backend().end_batch();
+        outcome.and_then(|result| end.map(|()| result))
+    }
+
     /// A token for all the kernels that have been queued so far. On the host they are done.
     pub fn token(&self) -> Result<Token> {
         Ok(Token::new(self.backend().record()?.map(Arc::from)))

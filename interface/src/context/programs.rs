@@ -12,6 +12,7 @@ use crate::backend::{DeviceArgument, Executable, Memory, Program};
 use crate::kernel::DeviceArguments;
 use crate::list::List;
 use crate::source::Variant;
+use crate::source::reduction::WORDS;
 use crate::{Error, Result};
 
 /// Something that device source can be made from.
@@ -105,7 +106,7 @@ impl<R: Recipe> Prepared<R> {
                 });
             }
             let max_blocks = executable.resident_blocks().max(1);
-            let first_spare_word = 1 + program.reductions() * max_blocks as usize;
+            let first_spare_word = 1 + WORDS * program.reductions() * max_blocks as usize;
             let workspace = Some(context.allocate(8 * (first_spare_word + program.reductions()))?);
             Ok(Compiled { executable, max_blocks, workspace, first_spare_word })
         })
@@ -118,10 +119,34 @@ impl Compiled {
     /// # Safety
     /// As for [`Executable::launch`], but the workspace is appended here.
     pub unsafe fn launch(&self, tiles: usize, arguments: &mut DeviceArguments) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_within(self.max_blocks, tiles, arguments) }
+    }
+
+    /// The same with only the blocks that run at once, for a program that looks a tile ahead.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    pub unsafe fn launch_resident(
+        &self,
+        tiles: usize,
+        arguments: &mut DeviceArguments,
+    ) -> Result<()> {
+        let blocks = self.executable.resident_blocks().clamp(1, self.max_blocks);
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_within(blocks, tiles, arguments) }
+    }
+
+    unsafe fn launch_within(
+        &self,
+        blocks: u32,
+        tiles: usize,
+        arguments: &mut DeviceArguments,
+    ) -> Result<()> {
         arguments
             .extend(self.workspace.iter().map(|memory| DeviceArgument::Memory(memory.address())));
         // An even share for each block; more blocks than that would only wait for the slowest.
-        let rounds = tiles.div_ceil(self.max_blocks as usize).max(1);
+        let rounds = tiles.div_ceil(blocks as usize).max(1);
         // SAFETY: the caller's promise, and the workspace has room for `max_blocks` blocks.
         unsafe { self.executable.launch(tiles.div_ceil(rounds).max(1) as u32, arguments) }
     }

@@ -34,8 +34,6 @@ pub struct Dialect {
     pub blocks: &'static str,
     /// A barrier for the threads of a block.
     pub barrier: &'static str,
-    /// A fence that orders this thread's accesses to device memory for all blocks.
-    pub fence: &'static str,
     /// Atomically adds 1 to the `u32` at `pointer`, and gives its old value.
     pub increment: &'static str,
     /// The value at `pointer`, which is not worth keeping in a cache.
@@ -70,13 +68,17 @@ impl Program {
         let workspace = (!outputs.is_empty()).then_some(reduction::WORKSPACE);
         let parameters: Vec<_> = parameters.iter().map(String::as_str).chain(workspace).collect();
         let text = format!(
-            "#define THREADS {threads}\n{}KERNEL(THREADS) {name}(\n    {}) {{\n{}{body}{}}}\n",
-            reduction::helpers(outputs),
+            "#define THREADS {threads}\nKERNEL(THREADS) {name}(\n    {}) {{\n{}{body}{}}}\n",
             parameters.join(",\n    "),
             reduction::prologue(outputs),
             reduction::epilogue(outputs),
         );
         Self { name, text, threads, reductions: outputs.len(), resident: None }
+    }
+
+    /// The same, with few enough registers for this many blocks to share a core.
+    pub(crate) fn with_resident(self, resident: Option<u32>) -> Self {
+        Self { resident, ..self }
     }
 
     /// The kernel's name in the source.
@@ -109,7 +111,6 @@ impl Program {
             ("BLOCK", dialect.block),
             ("BLOCKS", dialect.blocks),
             ("BARRIER", dialect.barrier),
-            ("FENCE", dialect.fence),
             ("INCREMENT(pointer)", dialect.increment),
             ("LOAD_ONCE(pointer)", dialect.load_once),
             ("f32_from_bits(bits)", dialect.f32_from_bits),

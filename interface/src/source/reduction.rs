@@ -1,17 +1,20 @@
 //! The device form of a reduction, in the same launch as the kernel that feeds it.
 //!
-//! Each block reduces its threads' totals and takes a ticket. The block with the last ticket
-//! reduces the blocks' totals. The order depends only on the number of blocks, so a repeat gives
-//! the same bits.
-
-use std::collections::BTreeSet;
+//! Each block takes a ticket when it starts, and ends by publishing its totals. The block with the
+//! last ticket waits for those and reduces them. It waits only for blocks that are already running.
+//! A word carries half a total and a mark, so no fence is needed. The order of the terms depends
+//! only on the number of blocks, so a repeat gives the same bits.
 
 use super::expression;
 use crate::PrimitiveType::{self, F32, F64};
 use crate::number::{Arithmetic, Reduction};
 
-/// Word 0 is the ticket. Then comes one word for each output and block.
+/// Word 0 is the ticket. Then come [`WORDS`] for each output and block. All are 0 between launches.
 pub(super) const WORKSPACE: &str = "GLOBAL u64* workspace";
+pub(crate) const WORDS: usize = 2;
+const MARK: &str = "((u64)1 << 32)";
+/// The outputs that share their barriers and their waits.
+const GROUP: usize = 4;
 
 /// One reduced primitive. The kernel's body adds to a thread's total with [`Output::add`].
 pub(crate) struct Output {
@@ -48,40 +51,15 @@ impl Output {
         expression::constant(self.primitive, bits)
     }
 
-    /// The helper that reduces over a block, with the result in thread 0.
-    fn helper(&self) -> String {
-        format!("block_{:?}_{}", self.op, self.primitive.name())
+    /// The same for any C expression.
+    fn add_value(&self, value: &str) -> String {
+        format!("{{ const {} b = {value}; {} }}", self.primitive.name(), self.add("b"))
     }
 
-    fn over_block(&self) -> String {
-        let Self { total, primitive, .. } = self;
-        format!("{total} = {}({total}, (LOCAL {}*)totals);", self.helper(), primitive.name())
+    /// The declaration of `u`, which holds a total as a value and as two halves.
+    fn union(&self) -> String {
+        format!("union {{ {} value; u32 halves[2]; }} u;", self.primitive.name())
     }
-}
-
-pub(super) fn helpers(outputs: &[Output]) -> String {
-    let helper = |output: &Output| {
-        let (name, kind, combine) =
-            (output.helper(), output.primitive.name(), output.combine("a", "b"));
-        format!(
-            "FUNCTION {kind} {name}({kind} a, LOCAL {kind}* totals) {{
-  totals[THREAD] = a;
-  BARRIER;
-  if (THREAD < 16) {{
-    for (u32 i = 1; i < THREADS / 16; i++) {{ const {kind} b = totals[16 * i + THREAD]; a = {combine}; }}
-    totals[THREAD] = a;
-  }}
-  BARRIER;
-  if (THREAD == 0) {{
-    for (u32 i = 1; i < 16; i++) {{ const {kind} b = totals[i]; a = {combine}; }}
-  }}
-  BARRIER;
-  return a;
-}}
-"
-        )
-    };
-    outputs.iter().map(helper).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 pub(super) fn prologue(outputs: &[Output]) -> String {
@@ -91,47 +69,96 @@ pub(super) fn prologue(outputs: &[Output]) -> String {
     let totals = lines(outputs, 2, |_, output| {
         format!("{} {} = {};", output.primitive.name(), output.total, output.identity())
     });
-    format!("  SHARED(u64, totals, THREADS);\n  SHARED(u32, is_last, 1);\n{totals}")
+    format!(
+        "  SHARED(u64, totals, {} * THREADS);
+  SHARED(u32, is_last, 1);
+  const u32 ticket = THREAD == 0 ? INCREMENT((GLOBAL u32*)workspace) : 0;
+{totals}",
+        outputs.len().min(GROUP)
+    )
 }
 
 pub(super) fn epilogue(outputs: &[Output]) -> String {
     if outputs.is_empty() {
         return String::new();
     }
-    let partial = |index: usize, output: &Output, block: &str| {
-        format!(
-            "*(volatile GLOBAL {}*)(workspace + 1 + {index} * BLOCKS + {block})",
-            output.primitive.name()
-        )
-    };
-    let over_block = lines(outputs, 2, |_, output| output.over_block());
+    let over_block = Vec::from_iter(outputs.chunks(GROUP).map(over_block)).join("  BARRIER;\n");
     let publish = lines(outputs, 4, |i, output| {
-        format!("{} = {};", partial(i, output, "BLOCK"), output.total)
+        let (low, high) = (word(i, "BLOCK", 0), word(i, "BLOCK", 1));
+        format!(
+            "{{ {} u.halves[0] = u.halves[1] = 0; u.value = {}; \
+             {low} = {MARK} | u.halves[0]; {high} = {MARK} | u.halves[1]; }}",
+            output.union(),
+            output.total
+        )
     });
     let restart =
         lines(outputs, 2, |_, output| format!("{} = {};", output.total, output.identity()));
-    let collect = lines(outputs, 4, |i, output| {
-        format!(
-            "{{ const {} b = {}; {} }}",
-            output.primitive.name(),
-            partial(i, output, "block"),
-            output.add("b")
-        )
-    });
+    let collect: String = (0..).step_by(GROUP).zip(outputs.chunks(GROUP)).map(collect).collect();
     let finish = lines(outputs, 4, |_, output| format!("{} = {};", output.target, output.total));
     format!(
-        "{over_block}  if (THREAD == 0) {{
-{publish}    FENCE;
-    is_last[0] = INCREMENT((GLOBAL u32*)workspace) == BLOCKS - 1;
-    FENCE;
-  }}
-  BARRIER;
-  if (!is_last[0]) return;
-{restart}  for (u32 block = THREAD; block < BLOCKS; block += THREADS) {{
-{collect}  }}
+        "  if (THREAD == 0) is_last[0] = ticket == BLOCKS - 1;
 {over_block}  if (THREAD == 0) {{
+{publish}  }}
+  if (!is_last[0]) return;
+  BARRIER;
+{restart}{collect}{over_block}  if (THREAD == 0) {{
 {finish}    *(GLOBAL u32*)workspace = 0;
   }}
+"
+    )
+}
+
+/// Reduces the totals of a block's threads into those of thread 0.
+fn over_block(group: &[Output]) -> String {
+    let slot = |i: usize, output: &Output, index: &str| {
+        format!("((LOCAL {}*)(totals + {i} * THREADS))[{index}]", output.primitive.name())
+    };
+    let store = lines(group, 2, |i, own| format!("{} = {};", slot(i, own, "THREAD"), own.total));
+    let add = |index| lines(group, 4, |i, own| own.add_value(&slot(i, own, index)));
+    format!(
+        "{store}  BARRIER;
+  if (THREAD < 16) {{
+   for (u32 i = 1; i < THREADS / 16; i++) {{
+{}   }}
+{store}  }}
+  BARRIER;
+  if (THREAD == 0) for (u32 i = 1; i < 16; i++) {{
+{}  }}
+",
+        add("16 * i + THREAD"),
+        add("i")
+    )
+}
+
+/// One half of a block's total.
+fn word(output: usize, block: &str, half: usize) -> String {
+    format!("((volatile GLOBAL u64*)workspace)[1 + {} * BLOCKS + {block}]", WORDS * output + half)
+}
+
+/// Waits for each block's totals from the output `first` on, adds them, and clears their words.
+fn collect((first, group): (usize, &[Output])) -> String {
+    let words = |i: usize| [0, 1].map(|half| word(first + i, "block", half));
+    let load = lines(group, 6, |i, _| {
+        let [low, high] = words(i);
+        format!("low[{i}] = {low}; high[{i}] = {high}; marks &= low[{i}] & high[{i}];")
+    });
+    let add = lines(group, 4, |i, output| {
+        let [low, high] = words(i);
+        format!(
+            "{{ {} u.halves[0] = (u32)low[{i}]; u.halves[1] = (u32)high[{i}]; {} \
+             {low} = 0; {high} = 0; }}",
+            output.union(),
+            output.add_value("u.value")
+        )
+    });
+    format!(
+        "  for (u32 block = THREAD; block < BLOCKS; block += THREADS) {{
+    u64 low[{GROUP}], high[{GROUP}], marks;
+    do {{
+      marks = {MARK};
+{load}    }} while (marks == 0);
+{add}  }}
 "
     )
 }
