@@ -9,6 +9,7 @@ use relama_peers::System;
 
 use crate::Result;
 use crate::problems::{Mesh, diffusion, variable};
+use crate::report::Line;
 use crate::timing::{check, host_threads};
 
 pub fn run(context: &Context, world: &Communicator) -> Result {
@@ -45,7 +46,9 @@ fn compare(name: &str, a: &SparseMatrix<f64>, jacobi: bool, iterations: usize) -
     let context = a.context();
     let b = Vector::filled(a.row_distribution(), 1.0, context)?;
     let (time, x) = time_iteration(a, &b, jacobi, iterations)?;
-    println!("  {name:24} {:9.1} µs an iteration", time * 1e6);
+    let passes = if jacobi { 12 } else { 10 };
+    let mut line =
+        Line::new(name, time).bytes(a.operator()?.bytes() + passes * size_of_val(b.local()?));
 
     let system = system(a, &b)?;
     let runs = if context.is_host() {
@@ -55,10 +58,9 @@ fn compare(name: &str, a: &SparseMatrix<f64>, jacobi: bool, iterations: usize) -
     };
     for run in present(runs) {
         check_same(&x, &run.x, 1e-8)?;
-        let theirs = run.seconds;
-        println!("    {:22} {:9.1} µs, {:.2}× ours", run.peer, theirs * 1e6, theirs / time);
+        line = line.peer(run.peer, run.seconds);
     }
-    Ok(())
+    line.print(context)
 }
 
 /// The time of an iteration and the last iterate. The peers leave out their set-up, so this takes

@@ -7,6 +7,7 @@ use relama::prelude::*;
 use crate::Result;
 use crate::cg::{check_same, present, system};
 use crate::problems::{Mesh, diffusion, graph, noise, variable};
+use crate::report::{Line, time as shown};
 use crate::timing::{host_threads, seconds};
 
 pub fn run(context: &Context, world: &Communicator) -> Result {
@@ -14,6 +15,7 @@ pub fn run(context: &Context, world: &Communicator) -> Result {
     compare(&format!("Poisson {n}³"), SparseMatrix::poisson([n; 3], world, context)?)?;
     compare(&format!("variable {n}³"), diffusion(n as u64, variable, world, context)?)?;
     compare("mesh 128³", Mesh::new(128).laplacian(world, context)?)?;
+    compare("elasticity 64³", Mesh::new(64).elasticity(world, context)?)?;
     compare("graph 2²¹", graph(1 << 21, world, context)?)
 }
 
@@ -25,7 +27,7 @@ fn compare(name: &str, mut a: SparseMatrix<f64>) -> Result {
         [vector(0)?, vector(0)?, vector(0)?, vector(0)?],
     );
     let start = Instant::now();
-    let bytes = a.operator()?.bytes() as f64 / a.entries() as f64;
+    let bytes = a.operator()?.bytes();
     let inspection = start.elapsed().as_secs_f64();
     let many = seconds(&context, || a.apply_many(&xs, &mut ys))? / 4.0;
     let time = seconds(&context, || a.apply(&xs[0], &mut ys[0]))?;
@@ -33,13 +35,7 @@ fn compare(name: &str, mut a: SparseMatrix<f64>) -> Result {
     let csr = seconds(&context, || a.apply(&xs[0], &mut ys[1]))?;
     let mut y = Vector::zeros(&rows, context.host_context())?;
     let host_csr = seconds(context.host_context(), || a.apply(&xs[0], &mut y))?;
-    println!(
-        "  {name:24} {:9.1} µs, {bytes:.1} bytes an entry; each of four {:.1} µs; as CSR {:.1} µs",
-        time * 1e6,
-        many * 1e6,
-        csr * 1e6
-    );
-    println!("    inspection takes {:.1} CSR products on the host", inspection / host_csr);
+    let mut line = Line::new(name, time).bytes(bytes + 2 * size_of_val(y.local()?));
 
     let system = system(&a, &xs[0])?;
     let runs = match context.is_host() {
@@ -49,12 +45,15 @@ fn compare(name: &str, mut a: SparseMatrix<f64>) -> Result {
     };
     for run in present(runs) {
         check_same(&ys[0], &run.x, 1e-14)?;
-        println!(
-            "    {:22} {:9.1} µs, {:.2}× ours",
-            run.peer,
-            run.seconds * 1e6,
-            run.seconds / time
-        );
+        line = line.peer(run.peer, run.seconds);
     }
+    line.print(&context)?;
+    println!(
+        "    {:.1} bytes an entry; each of four {}; as CSR {}; inspection {:.1} CSR products on the host",
+        bytes as f64 / a.entries() as f64,
+        shown(many),
+        shown(csr),
+        inspection / host_csr
+    );
     Ok(())
 }

@@ -11,6 +11,9 @@ use crate::{
     Vector,
 };
 
+/// The most vectors whose halos travel at once.
+const TRAVELLING: usize = 12;
+
 /// A sparse matrix as its products need it, without the compressed rows that all else reads.
 ///
 /// It keeps the values that the matrix had, and clones share them. Products run on the context of
@@ -123,6 +126,33 @@ impl<T: Scalar> SparseOperator<T> {
         })
     }
 
+    /// Products with several vectors, of which the first `sent` have their halos under way.
+    fn many(
+        &self,
+        sparse: Sparse<'_>,
+        xs: &[Vector<T>],
+        ys: &mut [Vector<T>],
+        sent: usize,
+    ) -> Result<()> {
+        let Some((halo, x)) = self.halo.as_ref().zip(xs.get(sent)) else {
+            let many = sparse.apply_many::<T, Packed<T>>();
+            let inputs: Vec<_> = xs.iter().map(|x| many.read(x.array())).collect::<Result<_>>()?;
+            let outputs = ys.iter_mut().map(|y| many.write_only(y.array_mut()));
+            return many.call(&self.local, &inputs, &mut outputs.collect::<Result<Vec<_>>>()?);
+        };
+        let add = add_rows(T::one());
+        halo.exchange(
+            x.array(),
+            sparse.add_rows::<T>().context(),
+            move || self.many(sparse, xs, ys, sent + 1).map(|()| ys),
+            |ys, halo| {
+                self.remote
+                    .iter()
+                    .try_for_each(|rows| add(sparse, rows, halo, ys[sent].array_mut()))
+            },
+        )
+    }
+
     /// `others` must be distributed as y is.
     fn check(&self, x: &Vector<T>, others: &[&Vector<T>], y: &Vector<T>) -> Result<()> {
         let beside_y = others.iter().copied().chain([y]).map(|vector| (vector, &self.rows));
@@ -183,16 +213,10 @@ impl<T: Scalar> Operator<T, Distribution> for SparseOperator<T> {
         check_counts(xs.len(), ys.len())?;
         xs.iter().zip(&*ys).try_for_each(|(x, y)| self.check(x, &[], y))?;
         let Some(context) = ys.first().map(|y| y.context().clone()) else { return Ok(()) };
-        let many = context.interface().sparse.apply_many::<T, Packed<T>>();
-        let mut local = || {
-            let inputs: Vec<_> = xs.iter().map(|x| many.read(x.array())).collect::<Result<_>>()?;
-            let outputs = ys.iter_mut().map(|y| many.write_only(y.array_mut()));
-            many.call(&self.local, &inputs, &mut outputs.collect::<Result<Vec<_>>>()?)
-        };
-        self.rows.communicator().or_end_job(local())?;
-        xs.iter()
-            .zip(ys)
-            .try_for_each(|(x, y)| self.overlapped(x, &[], y, |_, _| Ok(()), add_rows(T::one())))
+        let mut groups = xs.chunks(TRAVELLING).zip(ys.chunks_mut(TRAVELLING));
+        let outcome =
+            groups.try_for_each(|(xs, ys)| self.many(context.interface().sparse, xs, ys, 0));
+        self.rows.communicator().or_end_job(outcome)
     }
 
     fn apply_quadratic(

@@ -108,29 +108,28 @@ impl<T: Scalar> Reach<'_, T> {
         rows.local.entries(row).len() + rows.remote.map_or(0, |(block, _)| block.entries(row).len())
     }
 
-    /// Adds a multiple of a row to a sum.
-    #[inline(always)]
-    pub fn add_row(&self, sum: &mut RowAccumulator<T>, factor: T, row: usize) {
-        let (Numbered { rows, slots }, row) = self.locate(row);
-        sum.add_row(factor, rows.local, row);
-        if let Some((block, _)) = rows.remote.filter(|(block, _)| !block.entries(row).is_empty()) {
-            sum.add(block.row(row).map(|(slot, value)| (slots[slot as usize], factor * value)));
-        }
-    }
-
-    /// Adds a multiple of each of some rows.
+    /// Adds a multiple of each of some rows to a sum.
     #[inline(always)]
     pub fn add_rows(
         &self,
         sum: &mut RowAccumulator<T>,
         terms: impl Iterator<Item = (usize, T)> + Clone,
     ) {
-        for (row, _) in terms.clone() {
-            let (Numbered { rows, .. }, row) = self.locate(row);
-            rows.local.prefetch(row);
+        sum.add_rows(self.own.rows.local, terms.clone());
+        if self.fetched.is_some() {
+            terms.for_each(|(row, factor)| self.add_rest(sum, factor, row));
         }
-        for (row, factor) in terms {
-            self.add_row(sum, factor, row);
+    }
+
+    /// What a row has outside this rank's local block.
+    #[inline]
+    fn add_rest(&self, sum: &mut RowAccumulator<T>, factor: T, row: usize) {
+        let (Numbered { rows, slots }, own) = self.locate(row);
+        if row >= self.own_len() {
+            sum.add_row(factor, rows.local, own);
+        }
+        if let Some((block, _)) = rows.remote.filter(|(block, _)| !block.entries(own).is_empty()) {
+            sum.add(block.row(own).map(|(slot, value)| (slots[slot as usize], factor * value)));
         }
     }
 }

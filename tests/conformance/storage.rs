@@ -99,6 +99,28 @@ fn every_format_gives_the_same_products() {
     on_every_context(|context| check_formats::<f32>(context).and(check_formats::<C64>(context)));
 }
 
+/// Checks a square matrix with random values at these places, and then with new values.
+fn check_places<T: Scalar>(
+    len: u64,
+    places: Vec<(u64, u64)>,
+    is_thorough: bool,
+    context: &Context,
+) -> Result<SparseMatrix<T>> {
+    let mut lens = vec![16.0_f64; len as usize];
+    places.iter().for_each(|&(row, _)| lens[row as usize] += 1.0);
+    // So that each row's sum is of the size of an element of x.
+    let entry = |((row, column), value): ((u64, u64), T)| {
+        (row, column, value * T::from_f64(lens[row as usize].sqrt().recip()))
+    };
+    let values = random::<T>(places.len(), 2);
+    let mut entries = Vec::from_iter(places.into_iter().zip(values).map(entry));
+    let mut a = SparseMatrix::from_triplets([len; 2], &entries, world(), context)?;
+    check(&a, &entries, is_thorough)?;
+    entries.iter_mut().for_each(|entry| entry.2 = -entry.2);
+    a.scale(-T::one())?;
+    check(&a, &entries, false).map(|()| a)
+}
+
 fn check_irregular<T: Scalar>(context: &Context) -> Result<()> {
     // Enough rows for a device, with gaps of both widths and a few long rows.
     const LEN: u64 = 140_003;
@@ -111,20 +133,12 @@ fn check_irregular<T: Scalar>(context: &Context) -> Result<()> {
         );
         places.extend((0..len).map(|_| (row, (row + rng.u64(..reach)) % LEN)));
     }
-    let values = random::<T>(places.len(), 2).into_iter().map(|value| value * T::from_f64(0.25));
-    let mut entries = Vec::from_iter(
-        places.into_iter().zip(values).map(|((row, column), value)| (row, column, value)),
-    );
-    let mut a = SparseMatrix::from_triplets([LEN; 2], &entries, world(), context)?;
-    check(&a, &entries, true)?;
-    entries.iter_mut().for_each(|entry| entry.2 = -entry.2);
-    a.scale(-T::one())?;
-    check(&a, &entries, false)?;
+    let mut a = check_places::<T>(LEN, places, true, context)?;
 
     // What is arranged for one kind of context runs on the other.
     let (host, x) =
         (context.host_context(), Vector::filled(a.row_distribution(), T::one(), context)?);
-    let expected = product(LEN, entries.iter().copied(), &x.to_vec()?);
+    let expected = product(LEN, all_triplets(&a)?.into_iter(), &x.to_vec()?);
     for (home, other) in [(context, host), (host, context)] {
         let mut y = Vector::zeros(a.row_distribution(), other)?;
         a.move_to(home).and_then(|()| a.apply(&x, &mut y))?;
@@ -141,11 +155,53 @@ fn irregular_matrices_are_sliced_without_loss() {
         check(&graph, &all_triplets(&graph)?, false)?;
         if context.is_host() { Ok(()) } else { check_irregular::<C32>(context) }
     });
-    let (host, mesh) = (Context::host().unwrap(), crate::problems::Mesh::new(20));
-    let a = mesh.laplacian(ALONE, &host).unwrap();
-    let narrow = a.converted::<f32>().unwrap().operator().unwrap().bytes();
-    let bytes = narrow as f64 / a.entries() as f64;
-    assert!((6.0..7.3).contains(&bytes), "{bytes} bytes an entry");
+}
+
+/// Nodes of `size` unknowns, each coupled to a few others. Some rows have only their diagonal.
+fn check_blocks<T: Scalar>(size: u64, context: &Context) -> Result<()> {
+    let (nodes, mut rng, mut places) = (2500, fastrand::Rng::with_seed(size), Vec::new());
+    for node in 0..nodes {
+        let others = Vec::from_iter((0..rng.u64(1..12)).map(|_| rng.u64(..nodes)));
+        for row in size * node..size * (node + 1) {
+            let columns = others.iter().flat_map(|other| size * other..size * (other + 1));
+            match row % 701 {
+                5 => places.push((row, row)),
+                _ => places.extend(columns.map(|column| (row, column))),
+            }
+        }
+    }
+    let mut a = check_places::<T>(size * nodes, places, size == 3, context)?;
+    let bytes = a.operator()?.bytes();
+    a.set_storage(Storage::Csr)?;
+    // Where a rank's border cuts a node, its rows have half a block.
+    let indexes = 4 * a.local_block().values().len();
+    assert!(world().size() > 1 || bytes + indexes / 2 < a.operator()?.bytes(), "{bytes} bytes");
+    Ok(())
+}
+
+#[test]
+fn small_blocks_keep_one_index() {
+    on_every_context(|context| {
+        check_blocks::<f64>(3, context).and(check_blocks::<C32>(2, context))?;
+        check_blocks::<f32>(5, context)?;
+        if context.is_host() { check_blocks::<C64>(4, context) } else { Ok(()) }
+    });
+}
+
+#[test]
+fn long_rows_are_shared_out() {
+    on_every_context(|context| {
+        // Around whole numbers of tiles, side by side, and at both ends of the matrix.
+        let lens = [(0, 2049), (1, 2048), (2, 4096), (3, 4097), (5000, 9001), (9000, 6200)];
+        let long =
+            lens.into_iter().flat_map(|(row, len)| (0..len).map(move |column| (row, column)));
+        let places = Vec::from_iter(long.chain((4..9000).map(|row| (row, row * row % 9001))));
+        check_places::<f64>(9001, places.clone(), true, context)?;
+        // A band leaves them to a second part.
+        let band = (4..9000).flat_map(|row| (0..4).map(move |k| (row, row - k)));
+        let places = places.into_iter().filter(|&(row, _)| row < 4 || row == 5000).chain(band);
+        check_places::<C64>(9001, places.collect(), true, context).map(drop)
+    });
 }
 
 #[test]

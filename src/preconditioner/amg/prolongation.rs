@@ -78,10 +78,9 @@ fn smooth<T: Scalar>(
             || {
                 let (mut sum, mut listed, terms) = (RowAccumulator::default(), Vec::new(), &terms);
                 move |row, entries: &mut Vec<_>| {
+                    listed.clear();
                     terms(row, &mut listed);
-                    for (row, factor) in listed.drain(..) {
-                        tentative.add_row(&mut sum, factor, row);
-                    }
+                    tentative.add_rows(&mut sum, listed.iter().copied());
                     sum.drain_sorted(entries);
                 }
             },

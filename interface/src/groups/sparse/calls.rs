@@ -67,14 +67,9 @@ pub(super) fn many<T: Scalar>(
         check(a, "x", a.columns(), x.layout()).and(check(a, "y", a.rows(), y.layout()))?;
     }
     a.prefetch(context)?;
-    // With so few bytes a row, there is nothing to share. On the host, long vectors push each other
-    // out of a core's cache, which costs more than reading the matrix again.
-    let crowds = context.is_host() && a.columns() * size_of::<T>() > 1 << 20;
-    if crowds || a.bytes() < 5 * a.rows() * size_of::<T>() {
-        let finish = |w| Finish::Scaled { alpha: T::one(), beta: T::zero(), w };
-        return xs.iter().zip(ys).try_for_each(|(x, y)| run(context, a, x, (y, false), finish));
-    }
-    for (xs, ys) in xs.chunks(VECTORS).zip(ys.chunks_mut(VECTORS)) {
+    // With so few bytes a row, there is nothing to share.
+    let together = if a.bytes() < 5 * a.rows() * size_of::<T>() { 1 } else { VECTORS };
+    for (xs, ys) in xs.chunks(together).zip(ys.chunks_mut(together)) {
         let arrays = smallvec::SmallVec::<[_; VECTORS]>::from_iter(
             ys.iter_mut().map(|y| y.array_mut().raw()),
         );
@@ -82,9 +77,9 @@ pub(super) fn many<T: Scalar>(
         for (pair, (x, y)) in pairs.iter_mut().zip(xs.iter().zip(&arrays)) {
             *pair = [x.address(), y.reserve(context)?];
         }
-        let finish = Finish::Many(&pairs[..xs.len()]);
+        let all = Product { context, x: 0, y: 0, finish: Finish::Many(&pairs[..xs.len()]) };
         // SAFETY: the lengths have been checked, and the matrix is there.
-        unsafe { multiply(a, Product { context, x: 0, y: 0, finish }, &arrays) }?;
+        unsafe { multiply(a, if xs.len() == 1 { all.plain(pairs[0]) } else { all }, &arrays) }?;
     }
     Ok(())
 }

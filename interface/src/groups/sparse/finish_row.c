@@ -1,11 +1,14 @@
 // Blocks take the vectors in turn, so that those which share a tile find it in the cache.
+// STREAM loads a part of the matrix.
 #if MODE == MANY
+#define STREAM(pointer) *(pointer)
 #define FIRST_TILE (BLOCK / (u32)vectors)
 #define TILE_STEP (BLOCKS / (u32)vectors)
   const u32 vector = BLOCK % (u32)vectors;
   GLOBAL const REAL* __restrict__ x = vector == 0 ? x0 : vector == 1 ? x1 : vector == 2 ? x2 : x3;
   GLOBAL REAL* y = vector == 0 ? y0 : vector == 1 ? y1 : vector == 2 ? y2 : y3;
 #else
+#define STREAM(pointer) LOAD_ONCE(pointer)
 #define FIRST_TILE BLOCK
 #define TILE_STEP BLOCKS
 #endif

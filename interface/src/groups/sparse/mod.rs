@@ -1,6 +1,7 @@
 //! The `sparse` group. Rows differ in length, so each format has a host form and a device form of
 //! its product.
 
+mod blocks;
 mod calls;
 mod classic;
 mod csr;

@@ -12,6 +12,8 @@ use crate::{Context, Primitive, Result, Scalar};
 
 /// The most rows of a tile, which is the share of one block of device threads.
 pub(super) const TILE_ROWS: usize = 256;
+/// How many values ahead the host asks for.
+pub(super) const AHEAD: usize = 512;
 /// The most vectors of one pass over a matrix.
 pub(super) const VECTORS: usize = 4;
 
@@ -56,6 +58,20 @@ pub(super) struct Source {
     /// The `#define`s that the body needs, besides those of `finish_row.c`.
     pub constants: &'static [(&'static str, usize)],
     pub body: &'static str,
+    /// The blocks that should share a core's registers, unless the compiler is to choose.
+    pub resident: Option<u32>,
+    /// Whether a block should stay for many tiles.
+    pub stays: bool,
+}
+
+impl Source {
+    pub const fn new(
+        name: &'static str,
+        arrays: &'static [(&'static str, &'static str)],
+        body: &'static str,
+    ) -> Self {
+        Self { name, arrays, constants: &[], body, resident: None, stays: false }
+    }
 }
 
 /// Computes a range of tiles on the host, and gives their share of the form.
@@ -68,6 +84,11 @@ impl<T: Scalar> Product<'_, T> {
             *continues = true;
         }
         self
+    }
+
+    /// y = A·x on the same context.
+    pub(super) fn plain(&self, [x, y]: [usize; 2]) -> Self {
+        Self { x, y, finish: Finish::Scaled { alpha: T::one(), beta: T::zero(), w: y }, ..*self }
     }
 
     /// Runs a product of `tiles` tiles, which moves about `bytes` bytes. On a device that is
@@ -83,7 +104,7 @@ impl<T: Scalar> Product<'_, T> {
         on_host: &Tiles<'_, T>,
     ) -> Result<()> {
         let mode = self.finish.mode();
-        let key = (source.name, mode, PhantomData::<T>);
+        let key = (source.name, source.constants, mode, PhantomData::<T>);
         let program = self.context.program(key, || program::<T>(source, mode));
         if self.context.is_host() {
             self.on_host(tiles, bytes, on_host);
@@ -117,8 +138,14 @@ impl<T: Scalar> Product<'_, T> {
                 blocks = tiles.max(1) * pairs.len();
             }
         }
+        let compiled = program.compiled(self.context)?;
         // SAFETY: these are the program's parameters, and the caller answers for its accesses.
-        unsafe { program.compiled(self.context)?.launch(blocks, &mut arguments) }
+        unsafe {
+            match source.stays && !matches!(self.finish, Finish::Many(_)) {
+                true => compiled.launch_resident(blocks, &mut arguments),
+                false => compiled.launch(blocks, &mut arguments),
+            }
+        }
     }
 
     fn on_host(&self, tiles: usize, bytes: usize, run: &Tiles<'_, T>) {
@@ -127,9 +154,8 @@ impl<T: Scalar> Product<'_, T> {
             let Finish::Many(pairs) = self.finish else { return run(*self, range) };
             // A few tiles stay in the cache while each vector has its turn.
             for first in range.clone().step_by(4) {
-                for &[x, y] in pairs {
-                    let finish = Finish::Scaled { alpha: T::one(), beta: T::zero(), w: y };
-                    run(Product { x, y, finish, ..*self }, first..range.end.min(first + 4));
+                for &pair in pairs {
+                    run(self.plain(pair), first..range.end.min(first + 4));
                 }
             }
             0.0
@@ -223,7 +249,9 @@ impl<T> Finish<'_, T> {
 fn program<T: Scalar>(source: &Source, mode: usize) -> Program {
     let (primitive, real) = (T::Real::TYPE, T::Real::TYPE.name());
     let input = |kind: &str, name: &str| format!("GLOBAL const {kind}* __restrict__ {name}");
-    let mut parameters = Vec::from_iter(source.arrays.iter().map(|(kind, name)| input(kind, name)));
+    let mut parameters = Vec::from_iter(
+        source.arrays.iter().map(|(kind, name)| input(&kind.replace("REAL", real), name)),
+    );
     parameters.extend([input(real, "values"), "const u64 tile_count".into()]);
     let vectors = format!("{}, GLOBAL {real}* y, GLOBAL const {real}* w", input(real, "x"));
     let numbers =
@@ -255,4 +283,5 @@ fn program<T: Scalar>(source: &Source, mode: usize) -> Program {
         format!("#define REAL {real}\n{constants}{}{}", include_str!("finish_row.c"), source.body);
     let title = format!("{} {} {}", source.name, MODES[mode].to_lowercase(), T::NAME);
     Program::new(&title, TILE_ROWS as u32, &parameters, &outputs, &body)
+        .with_resident(source.resident)
 }

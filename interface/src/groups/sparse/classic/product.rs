@@ -1,16 +1,14 @@
 //! The products of the named formats.
 
-use super::Classic;
-use crate::groups::sparse::product::{Product, Source, TILE_ROWS};
-use crate::groups::sparse::{Storage, addresses};
-use crate::{LatticeArray, Result, Scalar};
+use std::ops::Range;
 
-const DENSE: Source = Source {
-    name: "dense_product",
-    arrays: &[("u32", "sizes"), ("u32", "table"), ("u32", "indexes")],
-    constants: &[],
-    body: include_str!("product.c"),
-};
+use super::Classic;
+use crate::groups::sparse::product::{AHEAD, Product, Source, TILE_ROWS};
+use crate::groups::sparse::{Storage, addresses};
+use crate::{Isa, LatticeArray, Result, Scalar};
+
+const ARRAYS: &[(&str, &str)] = &[("u32", "sizes"), ("u32", "table"), ("u32", "indexes")];
+const DENSE: Source = Source::new("dense_product", ARRAYS, include_str!("product.c"));
 
 impl Classic {
     /// # Safety
@@ -43,9 +41,7 @@ impl Classic {
         // SAFETY: packing keeps each entry inside the arrays and the matrix, and the caller answers
         // for the rest.
         unsafe {
-            product.launch(&source, &arrays, size, &|product, tiles| {
-                tiles.map(|tile| host.multiply(product, tile)).sum()
-            })
+            product.launch(&source, &arrays, size, &|product, tiles| host.multiply(product, tiles))
         }
     }
 }
@@ -59,51 +55,131 @@ struct Host<'a, T> {
     values: &'a [T],
 }
 
+/// Some elements of a stream, of which the host has too many to follow by itself. It asks for those
+/// of the next tile.
+#[inline(always)]
+fn stream<E>(all: &[E], places: Range<usize>) -> &[E] {
+    let own = &all[places];
+    for offset in (0..size_of_val(own)).step_by(64) {
+        Isa::prefetch(own.as_ptr_range().end.wrapping_byte_add(offset));
+    }
+    own
+}
+
 impl<T: Scalar> Host<'_, T> {
-    /// Goes through a tile in the order of memory, and gives its share of the form.
-    unsafe fn multiply(&self, product: Product<'_, T>, tile: usize) -> f64 {
-        let Self { rows, width, table, indexes, values, .. } = *self;
-        let (own, mut sums) =
-            (tile * TILE_ROWS..rows.min((tile + 1) * TILE_ROWS), [T::zero(); TILE_ROWS]);
-        let mut add = |i: usize, place: usize, column: u32| {
-            // SAFETY: the caller's promise, and the column is that of an entry.
-            sums[i % TILE_ROWS] += values[place] * unsafe { product.x(column as usize) };
-        };
-        match self.storage {
-            Storage::Coo => {
-                let [start, end] =
-                    [own.start, own.end].map(|i| table.partition_point(|&row| (row as usize) < i));
-                (start..end).for_each(|entry| add(table[entry] as usize, entry, indexes[entry]));
-            }
-            Storage::Ell => {
-                for k in 0..table[own.clone()].iter().copied().max().unwrap_or(0) as usize {
-                    let present = own.clone().filter(|&i| k < table[i] as usize);
-                    present.for_each(|i| add(i, k * rows + i, indexes[k * rows + i]));
+    /// Goes through each tile in the order of memory, and gives their share of the form.
+    unsafe fn multiply(&self, product: Product<'_, T>, tiles: Range<usize>) -> f64 {
+        let Self { rows, width, table, indexes, values, storage } = *self;
+        // SAFETY: the caller's promise, and it is only given the columns of entries.
+        let x = |column: u32| unsafe { product.x(column as usize) };
+        let is_earlier = |&row: &u32| (row as usize) < tiles.start * TILE_ROWS;
+        let (mut form, mut entry) =
+            (0.0, if storage == Storage::Coo { table.partition_point(is_earlier) } else { 0 });
+        for first in tiles.map(|tile| tile * TILE_ROWS) {
+            let len = TILE_ROWS.min(rows - first);
+            let (sums, column) =
+                (&mut [T::zero(); TILE_ROWS][..len], |k| k * rows + first..k * rows + first + len);
+            match storage {
+                Storage::Coo => {
+                    let (table, indexes) = (&table[..values.len()], &indexes[..values.len()]);
+                    for (row, sum) in (first as u32..).zip(&mut *sums) {
+                        Isa::prefetch(values.as_ptr().wrapping_add(entry + AHEAD));
+                        [table, indexes].iter().for_each(|own| {
+                            Isa::prefetch(own.as_ptr().wrapping_add(entry + AHEAD))
+                        });
+                        let mut own = T::zero();
+                        while table.get(entry) == Some(&row) {
+                            (own, entry) = (own + values[entry] * x(indexes[entry]), entry + 1);
+                        }
+                        *sum = own;
+                    }
+                }
+                Storage::Ell => self.add_columns(&table[first..], |k| k * rows + first, sums, x),
+                Storage::Jds => {
+                    let start = |k: usize| table[2 * rows + k] as usize + first;
+                    self.add_columns(&table[rows + first..], start, sums, x);
+                }
+                Storage::Dia => {
+                    for (k, offset) in table.iter().enumerate() {
+                        let columns = |i| offset.wrapping_add((first + i) as u32);
+                        // SAFETY: the caller's promise.
+                        unsafe { self.add_diagonal(column(k), columns, sums, &product) };
+                    }
+                }
+                _ => {
+                    for k in 0..width {
+                        let x = x(k as u32);
+                        sums.iter_mut()
+                            .zip(stream(values, column(k)))
+                            .for_each(|(sum, &a)| *sum += a * x);
+                    }
                 }
             }
-            Storage::Jds => {
-                for k in 0..table[rows + own.start] {
-                    let start = table[2 * rows + k as usize] as usize;
-                    let present = own.clone().take_while(|&i| k < table[rows + i]);
-                    present.for_each(|i| add(i, start + i, indexes[start + i]));
+            // SAFETY: the caller's promise, and each row is in one tile.
+            let mut finish =
+                |row, sums: &mut [T]| form += unsafe { product.finish_rows(row, sums) };
+            if storage == Storage::Jds {
+                let mut rest = sums;
+                for run in table[first..first + len].chunk_by(|a, b| a + 1 == *b) {
+                    finish(run[0] as usize, rest.split_off_mut(..run.len()).unwrap_or_default());
                 }
-                // SAFETY: the caller's promise, and each row is in one tile.
-                let finish = |i: usize| unsafe {
-                    product.finish_rows(table[i] as usize, &mut [sums[i % TILE_ROWS]])
-                };
-                return own.map(finish).sum();
+            } else {
+                finish(first, sums);
             }
-            Storage::Dia => {
-                for (k, offset) in table.iter().enumerate() {
-                    let places = own.clone().map(|i| (i, k * rows + i));
-                    let present =
-                        places.filter(|(_, place)| indexes[place / 32] >> (place % 32) & 1 == 1);
-                    present.for_each(|(i, place)| add(i, place, offset.wrapping_add(i as u32)));
-                }
-            }
-            _ => (0..width).for_each(|k| own.clone().for_each(|i| add(i, k * rows + i, k as u32))),
         }
-        // SAFETY: the caller's promise.
-        unsafe { product.finish_rows(own.start, &mut sums[..own.len()]) }
+        form
+    }
+
+    /// Sums rows of these lengths, whose entries number k lie side by side from `start(k)`.
+    #[inline(always)]
+    fn add_columns(
+        &self,
+        lens: &[u32],
+        start: impl Fn(usize) -> usize,
+        sums: &mut [T],
+        x: impl Fn(u32) -> T,
+    ) {
+        const GROUP: usize = 8;
+        let Self { indexes, values, .. } = *self;
+        for (first, sums) in (0..).step_by(GROUP).zip(sums.chunks_mut(GROUP)) {
+            let (lens, mut own) = (&lens[first..first + sums.len()], [T::zero(); GROUP]);
+            let shared = lens
+                .first_chunk::<GROUP>()
+                .map_or(0, |lens| lens.iter().fold(u32::MAX, |a, &b| a.min(b)));
+            for place in (0..shared as usize).map(|k| start(k) + first) {
+                Isa::prefetch(values.as_ptr().wrapping_add(place + AHEAD / 8));
+                Isa::prefetch(indexes.as_ptr().wrapping_add(place + AHEAD / 4));
+                let entries =
+                    values[place..place + GROUP].iter().zip(&indexes[place..place + GROUP]);
+                own.iter_mut().zip(entries).for_each(|(sum, (&a, &j))| *sum += a * x(j));
+            }
+            for (lane, (sum, &len)) in sums.iter_mut().zip(lens).enumerate() {
+                let places = (shared..len).map(|k| start(k as usize) + first + lane);
+                *sum = places.fold(own[lane], |sum, place| sum + values[place] * x(indexes[place]));
+            }
+        }
+    }
+
+    /// Adds the values at these places that are entries, run by run. `column` has that of each sum.
+    #[inline(always)]
+    unsafe fn add_diagonal(
+        &self,
+        places: Range<usize>,
+        column: impl Fn(usize) -> u32,
+        sums: &mut [T],
+        product: &Product<'_, T>,
+    ) {
+        let (values, mut i) = (stream(self.values, places.clone()), 0);
+        while i < sums.len() {
+            let place = places.start + i;
+            let bits = self.indexes[place / 32] >> (place % 32);
+            let (run, first) =
+                ((bits.trailing_ones() as usize).min(sums.len() - i), column(i) as usize);
+            for (k, (sum, &a)) in sums[i..i + run].iter_mut().zip(&values[i..]).enumerate() {
+                // SAFETY: the caller's promise, and this is the column of an entry.
+                *sum += a * unsafe { product.x(first + k) };
+            }
+            i += run.max((bits.trailing_zeros() as usize).min(32 - place % 32));
+        }
     }
 }

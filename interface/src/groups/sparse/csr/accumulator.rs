@@ -36,6 +36,24 @@ fn find<T>(slots: &[(u32, T)], column: u32) -> usize {
     slot
 }
 
+/// Adds terms to a table that has `len` columns and room for theirs. Gives its new length.
+#[inline(always)]
+fn add<T: Scalar>(
+    slots: &mut [(u32, T)],
+    used: &mut [u32],
+    mut len: usize,
+    terms: impl Iterator<Item = (u32, T)>,
+) -> usize {
+    for (column, term) in terms {
+        let slot = find(slots, column);
+        let (old, sum) = slots[slot];
+        slots[slot] = (column, sum + term);
+        used[len] = slot as u32;
+        len += usize::from(old == EMPTY);
+    }
+    len
+}
+
 impl<T: Scalar> RowAccumulator<T> {
     fn with_slots(count: usize) -> Self {
         Self { slots: vec![(EMPTY, T::zero()); count], used: vec![0; count / SPARE], len: 0 }
@@ -54,13 +72,27 @@ impl<T: Scalar> RowAccumulator<T> {
         if self.len + terms.len() >= self.used.len() {
             self.grow(terms.len());
         }
-        let (slots, used, mut len) = (&mut self.slots[..], &mut self.used[..], self.len);
-        for (column, term) in terms {
-            let slot = find(slots, column);
-            let (old, sum) = slots[slot];
-            slots[slot] = (column, sum + term);
-            used[len] = slot as u32;
-            len += usize::from(old == EMPTY);
+        self.len = add(&mut self.slots, &mut self.used, self.len, terms);
+    }
+
+    /// Adds a multiple of each of these rows of a matrix. One that is past its end adds nothing.
+    #[inline(always)]
+    pub fn add_rows(
+        &mut self,
+        matrix: CsrView<'_, T>,
+        terms: impl Iterator<Item = (usize, T)> + Clone,
+    ) {
+        let terms = terms.filter(|&(row, _)| row + 1 < matrix.offsets.len());
+        terms.clone().for_each(|(row, _)| matrix.prefetch(row));
+        let (mut slots, mut used, mut len) = (&mut self.slots[..], &mut self.used[..], self.len);
+        for (row, factor) in terms {
+            let row = matrix.row(row).map(|(column, value)| (column, factor * value));
+            if len + row.len() >= used.len() {
+                self.len = len;
+                self.grow(row.len());
+                (slots, used) = (&mut self.slots, &mut self.used);
+            }
+            len = add(slots, used, len, row);
         }
         self.len = len;
     }

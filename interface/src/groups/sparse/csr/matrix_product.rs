@@ -92,8 +92,7 @@ fn on_host<T: Scalar>(
         let ((values, rows), mut sum) = (&mut share[0], RowAccumulator::default());
         let mut values = values.iter_mut();
         for row in rows.clone() {
-            a.row(row).for_each(|(middle, _)| b.prefetch(middle as usize));
-            a.row(row).for_each(|(middle, factor)| sum.add_row(factor, b, middle as usize));
+            sum.add_rows(b, a.row(row).map(|(middle, factor)| (middle as usize, factor)));
             let columns = &indexes[offsets[row] as usize..offsets[row + 1] as usize];
             for (&column, value) in columns.iter().zip(&mut values) {
                 *value += sum.get(map.map_or(column, |map| map[column as usize]));

@@ -5,6 +5,7 @@ mod building;
 mod matrix_product;
 mod pattern;
 mod product;
+mod schedule;
 mod transpose;
 
 use std::ops::Range;
@@ -17,6 +18,7 @@ pub use accumulator::RowAccumulator;
 pub(super) use matrix_product::add_product;
 pub(super) use pattern::Pattern;
 use pattern::TILE_ENTRIES;
+pub(super) use schedule::Schedule;
 
 /// A matrix in compressed sparse rows, whose indexes have been checked.
 ///

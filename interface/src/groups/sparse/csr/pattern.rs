@@ -4,15 +4,17 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use once_cell::sync::OnceCell;
+use parking_lot::Mutex;
 
 use crate::groups::sparse::product::TILE_ROWS;
 use crate::groups::sparse::select::NONE;
-use crate::{Context, LatticeArray, Result};
+use crate::{Complex, Context, LatticeArray, Result};
 
-/// The most entries of a tile, unless it is a single longer row.
+/// The most entries of a tile.
 pub(super) const TILE_ENTRIES: usize = 2048;
 
-/// Where a tile starts. It ends where the next one starts.
+/// Where a tile starts. It ends where the next one starts, and has the rows that end in it: several
+/// whole ones, or the last piece of a long one, or none for its other pieces.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Tile {
@@ -20,6 +22,14 @@ pub(super) struct Tile {
     pub entry: u32,
     /// The element of y for its first row. It differs from `row` in a part of a matrix.
     pub target: u32,
+}
+
+/// The tiles in which no row ends.
+#[derive(Debug)]
+pub(super) struct Pieces {
+    pub tiles: LatticeArray<u32>,
+    /// Room for a scalar of any type for each tile of the matrix.
+    pub sums: Mutex<LatticeArray<Complex<f64>>>,
 }
 
 /// Checked offsets and indexes, which matrices with different values share.
@@ -34,6 +44,7 @@ pub(in crate::groups::sparse) struct Pattern {
     pub is_sorted: bool,
     /// [`Tile`]s, and one more for the end.
     pub(super) tiles: LatticeArray<u32>,
+    pub(super) pieces: Option<Pieces>,
     diagonal: OnceCell<LatticeArray<u32>>,
 }
 
@@ -46,9 +57,18 @@ impl Pattern {
         is_sorted: bool,
     ) -> Result<Self> {
         let rows = offsets.len() - 1;
-        let tiles =
+        let (tiles, pieces) =
             tiles(offsets.as_slice()?, std::slice::from_ref(&(0..rows)), offsets.raw().host())?;
-        Ok(Self { rows, columns, offsets, indexes, is_sorted, tiles, diagonal: OnceCell::new() })
+        Ok(Self {
+            rows,
+            columns,
+            offsets,
+            indexes,
+            is_sorted,
+            tiles,
+            pieces,
+            diagonal: OnceCell::new(),
+        })
     }
 
     pub fn host(&self) -> &Context {
@@ -61,9 +81,11 @@ impl Pattern {
         for row in ranges.iter().cloned().flatten() {
             starts.push(starts[starts.len() - 1] + (offsets[row + 1] - offsets[row]));
         }
+        let (tiles, pieces) = tiles(&starts, ranges, self.host())?;
         Ok(Self {
             indexes: self.take(ranges, &self.indexes)?,
-            tiles: tiles(&starts, ranges, self.host())?,
+            tiles,
+            pieces,
             offsets: LatticeArray::from_vec(starts, self.host())?,
             diagonal: OnceCell::new(),
             ..*self
@@ -86,8 +108,10 @@ impl Pattern {
     /// Tells `visit` each entry of the `whole` that is in this part of it, and its place here.
     pub fn places(&self, whole: &[u32], mut visit: impl FnMut(usize, usize)) -> Result<()> {
         let tiles: &[Tile] = bytemuck::cast_slice(self.tiles.as_slice()?);
+        let offsets = self.offsets.as_slice()?;
         for pair in tiles.windows(2) {
-            let entries = whole[pair[0].target as usize] as usize..;
+            let Tile { row, entry, target } = pair[0];
+            let entries = (whole[target as usize] + (entry - offsets[row as usize])) as usize..;
             entries
                 .zip(pair[0].entry..pair[1].entry)
                 .for_each(|(entry, place)| visit(entry, place as usize));
@@ -122,12 +146,21 @@ impl Pattern {
 }
 
 /// Cuts rows into tiles. `targets` are the rows of y that they stand for, in order.
-fn tiles(offsets: &[u32], targets: &[Range<usize>], host: &Context) -> Result<LatticeArray<u32>> {
-    let (mut tiles, mut row) = (Vec::new(), 0);
+fn tiles(
+    offsets: &[u32],
+    targets: &[Range<usize>],
+    host: &Context,
+) -> Result<(LatticeArray<u32>, Option<Pieces>)> {
+    let (mut tiles, mut pieces, mut row) = (Vec::new(), Vec::new(), 0);
     for run in targets.chunk_by(|a, b| a.end == b.start) {
         let (mut target, end) = (run[0].start, run[run.len() - 1].end);
         while target < end {
-            tiles.push(Tile { row: row as u32, entry: offsets[row], target: target as u32 });
+            let tile = |entry| Tile { row: row as u32, entry, target: target as u32 };
+            tiles.push(tile(offsets[row]));
+            for entry in (offsets[row]..offsets[row + 1]).step_by(TILE_ENTRIES).skip(1) {
+                pieces.push(tiles.len() as u32 - 1);
+                tiles.push(tile(entry));
+            }
             let ends = &offsets[row + 1..][..TILE_ROWS.min(end - target)];
             let rows =
                 ends.partition_point(|&end| (end - offsets[row]) as usize <= TILE_ENTRIES).max(1);
@@ -135,5 +168,12 @@ fn tiles(offsets: &[u32], targets: &[Range<usize>], host: &Context) -> Result<La
         }
     }
     tiles.push(Tile { row: row as u32, entry: offsets[row], target: 0 });
-    LatticeArray::from_slice(bytemuck::cast_slice(&tiles), host)
+    let pieces = match pieces.is_empty() {
+        true => None,
+        false => Some(Pieces {
+            tiles: LatticeArray::from_vec(pieces, host)?,
+            sums: Mutex::new(LatticeArray::zeros(tiles.len(), host)?),
+        }),
+    };
+    Ok((LatticeArray::from_slice(bytemuck::cast_slice(&tiles), host)?, pieces))
 }

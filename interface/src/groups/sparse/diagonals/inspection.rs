@@ -86,11 +86,12 @@ fn read_slice<T: Scalar>(
         / (SLICE_ROWS * size_of::<T>());
     let max_width = if is_forced { MAX_WIDTH } else { budget.min(MAX_WIDTH) };
     found.clear();
-    for (lane, ends) in offsets.windows(2).enumerate() {
-        let (own, mut next) = (ends[0] as usize..ends[1] as usize, 0);
-        for (entry, (&column, value)) in
-            (ends[0]..).zip(indexes[own.clone()].iter().zip(&values[own]))
-        {
+    let mut lane = 0;
+    while let [start, end, ..] = offsets[lane..] {
+        let (own, mut next) = (start as usize..end as usize, 0);
+        let rows = repeats(&offsets[lane..], indexes);
+        let values_end = offsets[lane + rows] as usize;
+        for (entry, &column) in (start..).zip(&indexes[own.clone()]) {
             let offset = i64::from(column) - (first + lane) as i64;
             let is_here = |found: &[Found], at: usize| {
                 found.get(at).is_some_and(|own| i64::from(own.offset) == offset)
@@ -104,10 +105,25 @@ fn read_slice<T: Scalar>(
                 }
             }
             let diagonal = &mut found[next];
-            diagonal.mask |= 1 << lane;
-            diagonal.is_uniform &= is_same(value, &values[diagonal.entry as usize]);
+            let (along, value) =
+                (&values[entry as usize..values_end], &values[diagonal.entry as usize]);
+            diagonal.mask |= u32::MAX >> (SLICE_ROWS - rows) << lane;
+            diagonal.is_uniform = diagonal.is_uniform
+                && along.iter().step_by(own.len()).all(|own| is_same(own, value));
             next += 1;
         }
+        lane += rows;
     }
     Some(entries)
+}
+
+/// How many of the rows with these offsets, from the first on, have the diagonals of the first.
+#[inline]
+fn repeats(offsets: &[u32], indexes: &[u32]) -> usize {
+    let len = offsets[1] - offsets[0];
+    let rows = offsets.windows(2).take_while(|ends| ends[1] - ends[0] == len).count();
+    let columns = &indexes[offsets[0] as usize..offsets[rows] as usize];
+    let other =
+        columns.iter().zip(&columns[len as usize..]).position(|(above, own)| above + 1 != *own);
+    other.map_or(rows, |entry| 1 + entry / len as usize)
 }

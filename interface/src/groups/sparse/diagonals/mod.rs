@@ -23,7 +23,7 @@ pub(super) const SLICE_ROWS: usize = 32;
 
 /// One diagonal of a pattern. Row r has the entry `values[base + stride·r]`, with wrapping
 /// arithmetic, in column `r + offset`, if its bit of the mask is set.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
 #[repr(C)]
 struct Diagonal {
     offset: i32,
@@ -52,7 +52,7 @@ pub(super) struct Diagonals {
     entries: usize,
     /// [`Slice`]s, in whole tiles.
     slices: LatticeArray<u32>,
-    /// [`Diagonal`]s.
+    /// [`Diagonal`]s. A whole round of them can be read after any pattern.
     diagonals: LatticeArray<u32>,
 }
 

@@ -10,7 +10,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 
 use super::inspection::{BLOCK_SLICES, Found};
-use super::product::TILE_SLICES;
+use super::product::{ROUND, TILE_SLICES};
 use super::sharing::{Inspected, Plan, Source};
 use super::{Diagonal, Diagonals, Packing, SLICE_ROWS, Slice};
 use crate::dictionary::Dictionary;
@@ -95,6 +95,7 @@ pub(super) fn pack<T: Scalar>(
             };
         }
     }
+    patterns.entries.extend([Diagonal::default(); ROUND]);
     let all = (0..rows).step_by(SLICE_ROWS).zip(&slices);
     let rest = all
         .filter(|(_, slice)| slice.rows == 0)

@@ -11,13 +11,18 @@ use crate::kernel::{Place, Slot};
 use crate::lanes::OnLanes;
 use crate::{Lanes, LatticeArray, Mask, Primitive, Result, Scalar, Value};
 
-pub(super) const TILE_SLICES: usize = TILE_ROWS / SLICE_ROWS;
+/// A device's thread takes two rows.
+pub(super) const TILE_SLICES: usize = 2 * TILE_ROWS / SLICE_ROWS;
 
+/// The diagonals that a device loads at once.
+pub(super) const ROUND: usize = 8;
+
+const ARRAYS: &[(&str, &str)] = &[("u64", "slices"), ("uint4", "diagonals")];
 const SOURCE: Source = Source {
-    name: "diagonals_product",
-    arrays: &[("u64", "slices"), ("uint4", "diagonals")],
-    constants: &[("SLICE_ROWS", SLICE_ROWS)],
-    body: include_str!("product.c"),
+    constants: &[("SLICE_ROWS", SLICE_ROWS), ("ROUND", ROUND)],
+    resident: Some(4),
+    stays: true,
+    ..Source::new("diagonals_product", ARRAYS, include_str!("product.c"))
 };
 
 impl Diagonals {
@@ -40,7 +45,14 @@ impl Diagonals {
         };
         // SAFETY: packing keeps every diagonal inside the values and the matrix, and the caller
         // answers for the rest.
-        unsafe { product.launch(&SOURCE, &arrays, (self.rows.div_ceil(TILE_ROWS), cost), &on_host) }
+        unsafe {
+            product.launch(
+                &SOURCE,
+                &arrays,
+                (self.rows.div_ceil(TILE_SLICES * SLICE_ROWS), cost),
+                &on_host,
+            )
+        }
     }
 }
 

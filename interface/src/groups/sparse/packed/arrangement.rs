@@ -30,8 +30,8 @@ pub(super) struct Inner {
     lens: Vec<usize>,
     /// The arrangements in a row before this one that new values did not fit.
     misses: AtomicU8,
-    /// For each part, once new values have come.
-    routes: OnceCell<Vec<Route>>,
+    /// For each part with values of its own, once new ones have come.
+    routes: Vec<OnceCell<Route>>,
 }
 
 /// How the values of compressed rows reach one part.
@@ -56,13 +56,13 @@ impl Arrangement {
             rows: matrix.rows(),
             columns: matrix.columns(),
             entries: matrix.values.len(),
+            routes: shapes.iter().map(|_| OnceCell::new()).collect(),
             shapes,
             storage,
             is_for_host: context.is_host(),
             origin: Arc::downgrade(&matrix.pattern),
             lens,
             misses: misses.into(),
-            routes: OnceCell::new(),
         }))
     }
 
@@ -81,18 +81,16 @@ impl Arrangement {
         let inner = &*self.0;
         let fits = inner.origin.as_ptr() == Arc::as_ptr(&matrix.pattern)
             && (inner.storage, inner.is_for_host) == (storage, context.is_host());
-        let packed = |values| Ok(Packed { arrangement: self.clone(), values });
-        match &inner.shapes[..] {
-            _ if !fits => return Packed::new(matrix, storage, context),
-            [Shape::Rows(_)] => return packed(vec![matrix.values.clone()]),
-            _ => {}
+        if !fits {
+            return Packed::new(matrix, storage, context);
         }
-        let route = |(shape, &len)| Route::new(shape, len, &matrix.pattern);
         let mut parts = Vec::new();
-        for route in inner
-            .routes
-            .get_or_try_init(|| inner.shapes.iter().zip(&inner.lens).map(route).collect())?
-        {
+        for ((shape, &len), route) in inner.shapes.iter().zip(&inner.lens).zip(&inner.routes) {
+            if shape.shares_values(&matrix.pattern) {
+                parts.push(matrix.values.clone());
+                continue;
+            }
+            let route = route.get_or_try_init(|| Route::new(shape, len, &matrix.pattern))?;
             let values = select(&matrix.values, &route.sources, context)?;
             if let Some(places) = &route.places
                 && !are_at(&matrix.values, &values, places, context)?
@@ -107,7 +105,7 @@ impl Arrangement {
             parts.push(Arc::new(values));
         }
         inner.misses.store(0, Relaxed);
-        packed(parts)
+        Ok(Packed { arrangement: self.clone(), values: parts })
     }
 }
 

@@ -1,4 +1,4 @@
-//! Sliced ELL with narrow indexes: what a matrix from an irregular mesh compresses to.
+//! Sliced ELL with narrow indexes: what a matrix from an irregular mesh compresses to on a device.
 //!
 //! The rows of a tile are sorted by length, and cut into slices whose entries are stored column
 //! after column. A row keeps its first column, and then the gaps between its columns, which take 16
@@ -13,8 +13,9 @@ use super::product::TILE_ROWS;
 use crate::{LatticeArray, Result};
 pub(super) use packing::{pack, suits};
 
-/// The rows of a slice on the host, and on a device, where they are one warp.
-const HEIGHTS: [usize; 2] = [8, 32];
+/// The rows of a slice, which are one warp.
+const HEIGHT: usize = 32;
+const TILE_SLICES: usize = TILE_ROWS / HEIGHT;
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -43,10 +44,8 @@ struct Lane {
 
 #[derive(Debug)]
 pub(super) struct Ragged {
-    height: usize,
     /// [`Slice`]s, in whole tiles.
     slices: LatticeArray<u32>,
-    /// One more column of gaps can be read after any slice.
     words: LatticeArray<u32>,
 }
 
@@ -55,23 +54,15 @@ impl Ragged {
         [&self.slices, &self.words, &self.words]
     }
 
-    pub fn bytes(&self) -> usize {
-        self.slices.raw().data_bytes + self.words.raw().data_bytes
-    }
-
-    fn tile_count(&self) -> usize {
-        self.slices.raw().data_bytes / size_of::<Slice>() * self.height / TILE_ROWS
-    }
-
     /// Tells `visit` each entry of the matrix with these offsets that is here, and its place.
     pub fn places(&self, offsets: &[u32], mut visit: impl FnMut(usize, usize)) -> Result<()> {
-        let (words, height) = (self.words.as_slice()?, self.height);
+        let words = self.words.as_slice()?;
         for slice in bytemuck::cast_slice::<_, Slice>(self.slices.as_slice()?) {
-            let words = words.get(slice.first_word as usize + height..).unwrap_or_default();
+            let words = words.get(slice.first_word as usize + HEIGHT..).unwrap_or_default();
             let lanes = bytemuck::cast_slice::<_, Lane>(words).iter().take(slice.rows.into());
             for (first, lane) in (slice.first_value as usize..).zip(lanes) {
                 let entry = offsets[slice.first_row as usize + usize::from(lane.row)] as usize;
-                (0..lane.len.into()).for_each(|k: usize| visit(entry + k, first + k * height));
+                (0..lane.len.into()).for_each(|k: usize| visit(entry + k, first + k * HEIGHT));
             }
         }
         Ok(())

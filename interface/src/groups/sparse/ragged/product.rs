@@ -1,26 +1,16 @@
 //! The product of sliced ELL.
 
-use std::ops::Range;
-use std::ptr::with_exposed_provenance as pointer;
-
-use super::{HEIGHTS, Lane, Ragged, Slice};
+use super::{HEIGHT, Lane, Ragged, Slice, TILE_SLICES};
 use crate::groups::sparse::addresses;
 use crate::groups::sparse::product::{Product, Source, TILE_ROWS};
-use crate::{Isa, LatticeArray, Result, Scalar};
+use crate::{LatticeArray, Result, Scalar};
 
-const LOW: Source = Source {
-    name: "ragged_8_product",
-    arrays: &[("uint4", "slices"), ("u32", "words"), ("unsigned short", "halves")],
-    constants: &[("HEIGHT", HEIGHTS[0]), ("ROUND", 4)],
-    body: include_str!("product.c"),
+const ARRAYS: &[(&str, &str)] =
+    &[("uint4", "slices"), ("u32", "words"), ("unsigned short", "halves")];
+const SOURCE: Source = Source {
+    constants: &[("HEIGHT", HEIGHT), ("ROUND", 4)],
+    ..Source::new("ragged_product", ARRAYS, include_str!("product.c"))
 };
-const HIGH: Source =
-    Source { name: "ragged_product", constants: &[("HEIGHT", HEIGHTS[1]), ("ROUND", 4)], ..LOW };
-
-/// The rows whose sums the host keeps in registers.
-const GROUP: usize = 4;
-/// How many bytes ahead it asks for values, since it reads a slice in several passes.
-const AHEAD: usize = 4096;
 
 impl Ragged {
     /// # Safety
@@ -30,102 +20,48 @@ impl Ragged {
         values: &LatticeArray<T>,
         product: &Product<'_, T>,
     ) -> Result<()> {
-        let (arrays, height) = (addresses(self.arrays(), values, product.context)?, self.height);
-        let size = (self.tile_count(), 2 * (self.bytes() + values.raw().data_bytes));
-        // The host lists the device's usual form among its programs.
-        let source = if height == HEIGHTS[0] && !product.context.is_host() { &LOW } else { &HIGH };
+        let arrays = addresses(self.arrays(), values, product.context)?;
+        let slices: &[[Slice; TILE_SLICES]] = bytemuck::cast_slice(self.slices.as_slice()?);
+        let (words, size) = (self.words.as_slice()?, (slices.len(), 2 * values.raw().data_bytes));
+        let values = if product.context.is_host() { values.as_slice()? } else { &[] };
         // SAFETY: packing keeps each row inside the arrays and the matrix, and the caller answers
-        // for the rest. The host form is only called with host addresses.
+        // for the rest.
         unsafe {
-            product.launch(source, &arrays, size, &|product, tiles| {
-                multiply_tiles(product, arrays, height, tiles)
+            product.launch(&SOURCE, &arrays, size, &|product, tiles| {
+                slices[tiles].iter().map(|tile| multiply_tile(product, tile, words, values)).sum()
             })
         }
     }
 }
 
-unsafe fn multiply_tiles<T: Scalar>(
+/// The host's form, for a matrix that was arranged for a device. Gives its share of the form.
+unsafe fn multiply_tile<T: Scalar>(
     product: Product<'_, T>,
-    [slices, words, _, values]: [usize; 4],
-    height: usize,
-    tiles: Range<usize>,
+    slices: &[Slice],
+    words: &[u32],
+    values: &[T],
 ) -> f64 {
-    let (mut form, mut sums, count) = (0.0, [T::zero(); TILE_ROWS], TILE_ROWS / height);
-    for tile in tiles {
-        // SAFETY: the caller's promise.
-        unsafe {
-            let (slices, mut rows) =
-                (std::slice::from_raw_parts(pointer::<Slice>(slices).add(tile * count), count), 0);
-            for slice in slices {
-                let words = pointer::<u32>(words).add(slice.first_word as usize);
-                let values = pointer::<T>(values).add(slice.first_value as usize);
-                match slice.is_wide {
-                    0 => multiply_slice::<T, u16>(
-                        &product,
-                        slice.rows.into(),
-                        height,
-                        words,
-                        values,
-                        &mut sums,
-                    ),
-                    _ => multiply_slice::<T, u32>(
-                        &product,
-                        slice.rows.into(),
-                        height,
-                        words,
-                        values,
-                        &mut sums,
-                    ),
-                }
-                rows += usize::from(slice.rows);
-            }
-            form += product.finish_rows(slices[0].first_row as usize, &mut sums[..rows]);
-        }
-    }
-    form
-}
-
-/// Puts the sums of a slice whose gaps are `G`s in their places among those of its tile.
-#[inline(always)]
-unsafe fn multiply_slice<T: Scalar, G: Copy + Into<u32>>(
-    product: &Product<'_, T>,
-    rows: usize,
-    height: usize,
-    words: *const u32,
-    values: *const T,
-    sums: &mut [T; TILE_ROWS],
-) {
-    // SAFETY: the caller's promise. Lanes past the last row have no entries.
-    unsafe {
-        let (lanes, gaps) =
-            (words.add(height).cast::<Lane>(), words.add(height + height / 2).cast::<G>());
-        let step = |at: usize, sum: &mut T, column: &mut usize| {
-            *sum += *values.add(at) * product.x(*column);
-            *column = column.wrapping_add((*gaps.add(at)).into() as usize);
+    let (mut sums, mut rows) = ([T::zero(); TILE_ROWS], 0);
+    for slice in slices.iter().filter(|slice| slice.rows > 0) {
+        let (firsts, words) = words[slice.first_word as usize..].split_at(HEIGHT);
+        let (lanes, gaps) = words.split_at(HEIGHT / 2);
+        let gap = |at: usize| match slice.is_wide {
+            0 => bytemuck::cast_slice::<_, u16>(gaps)[at].into(),
+            _ => gaps[at] as usize,
         };
-        for first in (0..rows).step_by(GROUP) {
-            let lanes = &*lanes.add(first).cast::<[Lane; GROUP]>();
-            let mut columns: [usize; GROUP] =
-                std::array::from_fn(|lane| *words.add(first + lane) as usize);
-            let (mut own, shortest) = ([T::zero(); GROUP], usize::from(lanes[GROUP - 1].len));
-            for k in 0..shortest {
-                Isa::prefetch(values.add(k * height + first).wrapping_byte_add(AHEAD));
-                (0..GROUP).for_each(|lane| {
-                    step(k * height + first + lane, &mut own[lane], &mut columns[lane])
-                });
-            }
-            if shortest > 0 && lanes[0].len == lanes[GROUP - 1].len {
-                (0..GROUP).for_each(|lane| sums[usize::from(lanes[lane].row)] = own[lane]);
-                continue;
-            }
-            for (lane, (mut sum, mut column)) in
-                own.into_iter().zip(columns).enumerate().take(rows - first)
-            {
-                for k in shortest..lanes[lane].len.into() {
-                    step(k * height + first + lane, &mut sum, &mut column);
-                }
-                sums[usize::from(lanes[lane].row)] = sum;
+        for (lane, &Lane { row, len }) in
+            bytemuck::cast_slice(lanes)[..slice.rows.into()].iter().enumerate()
+        {
+            let mut column = firsts[lane] as usize;
+            for at in (lane..).step_by(HEIGHT).take(len.into()) {
+                column += at.checked_sub(HEIGHT).map_or(0, gap);
+                // SAFETY: the caller's promise.
+                sums[usize::from(row)] +=
+                    values[slice.first_value as usize + at] * unsafe { product.x(column) };
             }
         }
+        rows += usize::from(slice.rows);
     }
+    // SAFETY: the caller's promise.
+    unsafe { product.finish_rows(slices[0].first_row as usize, &mut sums[..rows]) }
 }
