@@ -2,7 +2,7 @@
 
 use parking_lot::Mutex;
 
-use super::hierarchy::Hierarchy;
+use super::hierarchy::{Below, Hierarchy};
 use crate::preconditioner::polynomial::{Sweeps, weights};
 use crate::{
     Distribution, LatticeArray, Operator, Result, Scalar, SparseMatrix, SparseOperator, Vector,
@@ -24,19 +24,18 @@ struct Level<U: Scalar> {
 
 /// The maps to and from the next level, and room for its vectors.
 struct Transfer<U: Scalar> {
-    restriction: SparseOperator<U>,
-    prolongation: SparseOperator<U>,
+    maps: [SparseOperator<U>; 2],
     b: Vector<U>,
     x: Vector<U>,
 }
 
-/// A matrix as an operator in another precision, on its context.
-fn lowered<T: Scalar, U: Scalar>(
-    matrix: &SparseMatrix<T>,
+/// A matrix as an operator on its context.
+fn operator<U: Scalar>(
+    matrix: &SparseMatrix<U>,
     earlier: Option<&SparseOperator<U>>,
 ) -> Result<SparseOperator<U>> {
-    let low = matrix.converted::<U>()?;
-    let operator = earlier.map_or_else(|| low.operator().cloned(), |earlier| earlier.renewed(&low));
+    let operator =
+        earlier.map_or_else(|| matrix.operator().cloned(), |earlier| earlier.renewed(matrix));
     matrix
         .communicator()
         .agree(operator.and_then(|own| own.prefetch(matrix.context()).map(|()| own)))
@@ -66,8 +65,10 @@ impl<U: Scalar> Cycle<U> {
         let (mut levels, mut finer) = (Vec::new(), None);
         for (depth, level) in hierarchy.levels[..smoothed].iter_mut().enumerate() {
             let earlier = earlier.as_ref().map(|levels| &levels[depth]);
-            let a = match finer {
-                Some(a) => lowered(a, earlier.map(|level| &level.sweeps.a))?,
+            let kept = earlier.and_then(|level| level.transfer.as_ref());
+            let below = level.below(kept.is_none())?;
+            let a = match finer.take() {
+                Some(a) => operator(&a, earlier.map(|level| &level.sweeps.a))?,
                 // The finest has been inspected for the solve itself.
                 None => finest
                     .communicator()
@@ -76,22 +77,22 @@ impl<U: Scalar> Cycle<U> {
             let weights = weights(degree, ROUGH * level.radius, level.radius);
             let (sweeps, mut transfer) =
                 (Sweeps::new(a, converted(&level.inverse)?, weights)?, None);
-            if let Some(coarse) = &mut level.coarse {
-                let (restriction, prolongation) =
-                    match earlier.and_then(|level| level.transfer.as_ref()) {
-                        Some(kept) => (kept.restriction.clone(), kept.prolongation.clone()),
-                        None => (
-                            lowered(&coarse.take_restriction()?, None)?,
-                            lowered(&coarse.prolongation, None)?,
-                        ),
-                    };
-                let b = Vector::zeros(coarse.a.row_distribution(), context)?;
-                transfer = Some(Transfer { restriction, prolongation, x: b.zeros_like()?, b });
-                finer = Some(&coarse.a);
+            if let Some(Below { a, maps }) = below {
+                let maps = match (maps, kept) {
+                    (Some([down, up]), _) => [operator(&down, None)?, operator(&up, None)?],
+                    (None, kept) => kept.expect("otherwise the maps were asked for").maps.clone(),
+                };
+                let b = Vector::zeros(a.row_distribution(), context)?;
+                transfer = Some(Transfer { maps, x: b.zeros_like()?, b });
+                finer = Some(a);
             }
             levels.push(Level { sweeps, transfer });
         }
-        let direct = hierarchy.direct.as_ref().map(|inverse| lowered(inverse, None)).transpose()?;
+        let direct = hierarchy
+            .direct
+            .as_ref()
+            .map(|inverse| operator(&inverse.converted()?, None))
+            .transpose()?;
         Ok(Self { levels: Mutex::new(levels), direct })
     }
 
@@ -100,10 +101,14 @@ impl<U: Scalar> Cycle<U> {
             return self.direct.iter().try_for_each(|inverse| inverse.apply(b, x));
         };
         sweeps.start(b, x)?;
-        let Some(coarse) = transfer else { return sweeps.finish(b, x, None) };
-        coarse.restriction.apply(sweeps.residual(b, x)?, &mut coarse.b)?;
-        self.descend(coarser, &coarse.b, &mut coarse.x)?;
-        sweeps.finish(b, x, Some((&coarse.prolongation, &coarse.x)))
+        let Some(Transfer { maps: [restriction, prolongation], b: coarse_b, x: coarse_x }) =
+            transfer
+        else {
+            return sweeps.finish(b, x, None);
+        };
+        restriction.apply(sweeps.residual(b, x)?, coarse_b)?;
+        self.descend(coarser, coarse_b, coarse_x)?;
+        sweeps.finish(b, x, Some((prolongation, coarse_x)))
     }
 }
 

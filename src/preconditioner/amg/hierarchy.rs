@@ -24,7 +24,8 @@ pub(super) struct Hierarchy<T: Scalar> {
     pub direct: Option<SparseMatrix<T>>,
     /// Whether single precision has the range and the digits for a cycle.
     pub suits_single: bool,
-    finest_size: (u64, u64),
+    /// The rows and the entries of each level.
+    pub sizes: Vec<(u64, u64)>,
 }
 
 pub(super) struct Level<T: Scalar> {
@@ -35,13 +36,24 @@ pub(super) struct Level<T: Scalar> {
     /// Where its estimate starts. It is zero in a row that is left out: one that stands for a null
     /// vector, so that its entries are rounding errors.
     noise: Vector<T>,
-    pub coarse: Option<Coarse<T>>,
+    coarse: Option<Coarse<T>>,
+    /// Until the first refresh, a cycle in single precision shares A and P of the next level with
+    /// this, in place of `coarse`.
+    resting: Option<[SparseMatrix<T::Single>; 2]>,
+}
+
+/// What a cycle needs of the next level.
+pub(super) struct Below<U: Scalar> {
+    pub a: SparseMatrix<U>,
+    /// The maps to it and from it, if they were asked for.
+    pub maps: Option<[SparseMatrix<U>; 2]>,
 }
 
 /// The next level, and the maps from and to it.
-pub(super) struct Coarse<T: Scalar> {
-    pub a: SparseMatrix<T>,
-    pub prolongation: SparseMatrix<T>,
+struct Coarse<T: Scalar> {
+    a: SparseMatrix<T>,
+    prolongation: SparseMatrix<T>,
+    /// Pᴴ. Once a cycle has it, it is kept only if there has been a refresh.
     restriction: Option<SparseMatrix<T>>,
     /// A·P, once there has been a refresh.
     half: Option<SparseMatrix<T>>,
@@ -71,32 +83,22 @@ impl<T: Scalar> Coarse<T> {
                 None => p,
             };
             let restriction = prolongation.adjoint()?;
-            let Some(mut a) = restriction.times_both_within(a, &prolongation, most)? else {
-                return Ok(None);
-            };
-            // The cycle has its own copy, so few products run on this one.
-            a.set_storage(Storage::Csr)?;
-            Ok::<_, Error>(Some(Self {
-                a,
-                prolongation,
-                restriction: Some(restriction),
-                half: None,
-            }))
+            let a = restriction.times_both_within(a, &prolongation, most)?;
+            a.map(|a| Self::from_parts(a, prolongation, Some(restriction))).transpose()
         };
         // In a graph with hubs or short cuts, smoothing would couple each aggregate to most others.
         let coarse = galerkin(smoothed, 2.0 * a.entries() as f64 + 1e5)?;
         Ok((if coarse.is_some() { coarse } else { galerkin(tentative, f64::INFINITY)? }, modes))
     }
 
-    /// Pᴴ. It is kept only once there has been a refresh.
-    pub fn take_restriction(&mut self) -> Result<SparseMatrix<T>> {
-        match (&self.half, self.restriction.take()) {
-            (None, Some(restriction)) => Ok(restriction),
-            (_, kept) => {
-                self.restriction = kept;
-                self.prolongation.adjoint()
-            }
-        }
+    fn from_parts(
+        mut a: SparseMatrix<T>,
+        prolongation: SparseMatrix<T>,
+        restriction: Option<SparseMatrix<T>>,
+    ) -> Result<Self> {
+        // The cycle has its own storage, so few products run on this one.
+        a.set_storage(Storage::Csr)?;
+        Ok(Self { a, prolongation, restriction, half: None })
     }
 
     fn refresh(&mut self, fine: &SparseMatrix<T>) -> Result<()> {
@@ -135,8 +137,9 @@ impl<T: Scalar> Hierarchy<T> {
             }
             levels.push(level);
         }
-        let finest_size = (finest.rows(), finest.entries());
-        let mut hierarchy = Self { levels, direct: None, suits_single: false, finest_size };
+        let all = [finest].into_iter().chain(levels.iter().filter_map(Level::coarse_matrix));
+        let sizes = all.map(|a| (a.rows(), a.entries())).collect();
+        let mut hierarchy = Self { levels, direct: None, suits_single: false, sizes };
         hierarchy.finish(finest).map(|()| hierarchy)
     }
 
@@ -145,6 +148,11 @@ impl<T: Scalar> Hierarchy<T> {
         let mut a = finest;
         for (depth, level) in self.levels.iter_mut().enumerate() {
             level.update(a, depth == 0)?;
+            if let Some([a, prolongation]) = &level.resting {
+                level.coarse =
+                    Some(Coarse::from_parts(a.converted()?, prolongation.converted()?, None)?);
+                level.resting = None;
+            }
             if let Some(coarse) = &mut level.coarse {
                 coarse.refresh(a)?;
                 a = &coarse.a;
@@ -166,11 +174,6 @@ impl<T: Scalar> Hierarchy<T> {
         self.direct = direct.map(|(matrix, _)| matrix);
         Ok(())
     }
-
-    pub fn sizes(&self) -> Vec<(u64, u64)> {
-        let coarse = self.levels.iter().filter_map(Level::coarse_matrix);
-        [self.finest_size].into_iter().chain(coarse.map(|a| (a.rows(), a.entries()))).collect()
-    }
 }
 
 impl<T: Scalar> Level<T> {
@@ -187,7 +190,7 @@ impl<T: Scalar> Level<T> {
                 *noise = if entry.widen().norm() <= floor * scale { T::zero() } else { *noise };
             }
         }
-        Ok(Self { inverse, radius: 1.0, noise, coarse: None })
+        Ok(Self { inverse, radius: 1.0, noise, coarse: None, resting: None })
     }
 
     fn update(&mut self, a: &SparseMatrix<T>, is_finest: bool) -> Result<()> {
@@ -204,6 +207,32 @@ impl<T: Scalar> Level<T> {
         self.radius = radius(a, &inverse, &self.noise)?;
         self.inverse = inverse;
         Ok(())
+    }
+
+    /// The next level in the precision of a cycle. What is not needed again is freed as it goes.
+    pub fn below<U: Scalar>(&mut self, with_maps: bool) -> Result<Option<Below<U>>> {
+        let is_lower = size_of::<U>() < size_of::<T>();
+        if let Some(Coarse { a, prolongation, restriction, .. }) =
+            self.coarse.take_if(|own| is_lower && own.half.is_none())
+        {
+            let restriction =
+                restriction.map_or_else(|| prolongation.adjoint(), Ok)?.converted()?;
+            let lowered = |matrix: SparseMatrix<T>| matrix.converted::<T::Single>();
+            let [a, prolongation] = self.resting.insert([lowered(a)?, lowered(prolongation)?]);
+            return Ok(Some(Below {
+                a: a.converted()?,
+                maps: Some([restriction, prolongation.converted()?]),
+            }));
+        }
+        let Some(Coarse { a, prolongation, restriction, half }) = &mut self.coarse else {
+            return Ok(None);
+        };
+        let maps = with_maps.then(|| {
+            let spare = restriction.take_if(|_| half.is_none());
+            let restriction = spare.map_or_else(|| prolongation.adjoint(), Ok)?;
+            Ok::<_, Error>([restriction.converted()?, prolongation.converted()?])
+        });
+        Ok(Some(Below { a: a.converted()?, maps: maps.transpose()? }))
     }
 
     fn coarse_matrix(&self) -> Option<&SparseMatrix<T>> {

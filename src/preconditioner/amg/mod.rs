@@ -99,7 +99,7 @@ impl<T: Scalar> Amg<T> {
 
     /// The rows and the entries of each level, from the finest.
     pub fn sizes(&self) -> Vec<(u64, u64)> {
-        self.state.get().hierarchy.sizes()
+        self.state.get().hierarchy.sizes.clone()
     }
 
     /// Whether its cycles run in a lower precision than that of the matrix.
