@@ -6,6 +6,7 @@ use super::Solver;
 use super::criterion::Course;
 use super::method::{Method, System, Watch};
 use super::refinement::scale_of;
+use super::watch::Monitor;
 use crate::{Distributed, Geometry, Operator, Primitive, Result, Scalar, Tensor};
 
 /// An operator that gives what a solver reaches for A·y = x, from y = 0.
@@ -46,7 +47,7 @@ where
         let mut watch = Watch {
             criterion: &criterion,
             course: &mut Course::new(norm, 1.0),
-            monitor: &|_| false,
+            monitor: Monitor::NONE,
             unit: scale / norm,
             aim: 1.0,
             floor: T::Real::epsilon().cast(),

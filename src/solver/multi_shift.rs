@@ -9,6 +9,7 @@ use super::criterion::{Course, Criterion};
 use super::method::check_divisor;
 use super::refinement::{checked_norm, scale_of};
 use super::solve::outcomes;
+use super::watch::Monitor;
 use crate::operator::{Shifted, check_counts};
 use crate::{Distributed, Error, Geometry, Operator, Primitive, Report, Result, Scalar, Tensor};
 
@@ -52,7 +53,7 @@ impl<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry> Cg<'_,
             let left = if criterion.failure(&course).is_some() { 0 } else { left };
             let (a, b) = (Shifted(a.by_ref(), T::from_f64(shift)), slice::from_ref(b));
             let rest = goal | Criterion::Iterations(left);
-            let mut report = self.run(&a, b, slice::from_mut(x), rest, &|_| false)?.remove(0);
+            let mut report = self.run(&a, b, slice::from_mut(x), rest, Monitor::NONE)?.remove(0);
             report.iterations += course.iterations();
             report.history.splice(..1, course.history);
             Ok(report)

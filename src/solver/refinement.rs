@@ -12,9 +12,9 @@ use super::method::{Correction, Method, System};
 use super::watch::{Monitor, Watch};
 use crate::{Distributed, Error, Geometry, Primitive, Report, Result, Scalar, Status, Tensor};
 
-/// Sets its last argument to the residual of system number k for an x.
+/// Sets its last argument to the residual of system number k for an x, or for zero.
 pub(super) type Residual<'a, S, G> =
-    dyn Fn(usize, &Distributed<S, G>, &mut Distributed<S, G>) -> Result<()> + 'a;
+    dyn Fn(usize, Option<&Distributed<S, G>>, &mut Distributed<S, G>) -> Result<()> + 'a;
 
 /// What the systems of one call have in common.
 pub(super) struct Refinement<'a, S: Tensor, G> {
@@ -22,7 +22,7 @@ pub(super) struct Refinement<'a, S: Tensor, G> {
     pub residual: &'a Residual<'a, S, G>,
     pub criterion: Criterion,
     pub null_space: Option<&'a NullSpace<S, G>>,
-    pub monitor: &'a Monitor<'a>,
+    pub monitor: Monitor<'a>,
 }
 
 /// One system on its way.
@@ -93,8 +93,13 @@ impl<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry> Refine
                 break;
             }
             let begin = open.iter_mut().map(|column| self.begin_round(column));
-            let endings =
-                method.correct_many(&self.system, &mut begin.collect::<Result<Vec<_>>>()?)?;
+            let mut corrections = begin.collect::<Result<Vec<_>>>()?;
+            let (context, ranks) =
+                (corrections[0].r.context().clone(), corrections[0].r.communicator().size());
+            let mut correct = || method.correct_many(&self.system, &mut corrections);
+            // Kernels that were held back would not overlap the messages between ranks.
+            let endings = if ranks == 1 { context.batch(correct) } else { correct() }?;
+            drop(corrections);
             for (column, ending) in open.into_iter().zip(endings) {
                 self.end_round(column, ending, M::LOWERS_ERROR)?;
             }
@@ -116,11 +121,12 @@ impl<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry> Refine
         x: &'x mut Distributed<S, G>,
     ) -> Result<Column<'x, S, G>> {
         let (mut r, e) = (x.zeros_like()?, x.zeros_like()?);
-        // The operator checks the shapes before x changes.
-        let mut sizes = self.measure(number, b_norm, x, &mut r)?;
+        // The operator checks the shapes before x changes: here, or else in the first iteration.
+        let is_zero = b_norm > 0.0 && x.norm_max()?.cast::<f64>() == 0.0;
+        let mut sizes = self.measure(number, b_norm, (!is_zero).then_some(&*x), &mut r)?;
         if let Some(null_space) = self.null_space.filter(|_| sizes.whole().is_finite()) {
             null_space.remove_from_solution(x)?;
-            sizes = self.measure(number, b_norm, x, &mut r)?;
+            sizes = self.measure(number, b_norm, Some(x), &mut r)?;
         }
         if b_norm == 0.0 {
             x.fill(T::zero())?;
@@ -145,7 +151,7 @@ impl<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry> Refine
         &self,
         number: usize,
         b_norm: f64,
-        x: &Distributed<S, G>,
+        x: Option<&Distributed<S, G>>,
         r: &mut Distributed<S, G>,
     ) -> Result<Sizes> {
         (self.residual)(number, x, r)?;
@@ -201,7 +207,7 @@ impl<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry> Refine
         if let Some(null_space) = self.null_space {
             null_space.remove_from_solution(e)?;
         }
-        let new = self.measure(*number, course.b_norm, e, r)?;
+        let new = self.measure(*number, course.b_norm, Some(e), r)?;
         let (is_finite, has_gained) =
             (new.whole().is_finite(), new.reducible < 0.9 * sizes.reducible);
         // A criterion may ask for more iterations, however small the residual is.

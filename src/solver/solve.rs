@@ -126,9 +126,10 @@ impl<M: Method, T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geome
         x: &mut Distributed<S, G>,
         monitor: impl FnMut(Progress) -> V,
     ) -> Result<Report> {
-        let monitor = agreed(monitor, b.communicator());
+        let monitor =
+            Monitor { tell: &agreed(monitor, b.communicator()), can_cancel: V::CAN_CANCEL };
         let criterion = self.criterion(x.geometry())?;
-        outcome(self.run(a, slice::from_ref(b), slice::from_mut(x), criterion, &monitor)?.remove(0))
+        outcome(self.run(a, slice::from_ref(b), slice::from_mut(x), criterion, monitor)?.remove(0))
     }
 
     /// Solves A·xₖ = bₖ for each k. CG takes up to 12 in step, so that they share each pass over A.
@@ -142,7 +143,7 @@ impl<M: Method, T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geome
     ) -> Result<Vec<Report>> {
         check_counts(bs.len(), xs.len())?;
         let Some(b) = bs.first() else { return Ok(Vec::new()) };
-        outcomes(self.run(a, bs, xs, self.criterion(b.geometry())?, &|_| false)?)
+        outcomes(self.run(a, bs, xs, self.criterion(b.geometry())?, Monitor::NONE)?)
     }
 
     /// Finds the x of least ‖b − Ax‖, for an operator of any shape that has an adjoint.
@@ -166,19 +167,20 @@ impl<M: Method, T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geome
         x: &mut Distributed<S, G>,
         monitor: impl FnMut(Progress) -> V,
     ) -> Result<Report> {
-        let monitor = agreed(monitor, b.communicator());
+        let monitor =
+            Monitor { tell: &agreed(monitor, b.communicator()), can_cancel: V::CAN_CANCEL };
         let (misfit, mut rhs) = (RefCell::new(b.zeros_like()?), x.zeros_like()?);
         a.apply_adjoint(b, &mut rhs)?;
         let norms = [checked_norm(&rhs, x)?];
         drop(rhs);
         // Taking Ax from b first keeps the accuracy that forming AᴴA would lose.
-        let residual = |_, x: &_, r: &mut _| {
+        let residual = |_, x: Option<&_>, r: &mut _| {
             let misfit = &mut *misfit.borrow_mut();
             residual(a, b, x, misfit).and_then(|()| a.apply_adjoint(misfit, r))
         };
         let normal = Normal::new(a.by_ref(), b.geometry(), x.context())?;
         let (criterion, xs) = (self.criterion(x.geometry())?, slice::from_mut(x));
-        outcome(self.refine(&normal, &residual, &norms, xs, criterion, &monitor)?.remove(0))
+        outcome(self.refine(&normal, &residual, &norms, xs, criterion, monitor)?.remove(0))
     }
 
     pub(super) fn run(
@@ -187,7 +189,7 @@ impl<M: Method, T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geome
         bs: &[Distributed<S, G>],
         xs: &mut [Distributed<S, G>],
         criterion: Criterion,
-        monitor: &Monitor<'_>,
+        monitor: Monitor<'_>,
     ) -> Result<Vec<Report>> {
         xs.iter().try_for_each(|x| x.check_geometry(xs[0].geometry()))?;
         let norms: Vec<_> =
@@ -202,7 +204,7 @@ impl<M: Method, T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geome
         b_norms: &[f64],
         xs: &mut [Distributed<S, G>],
         criterion: Criterion,
-        monitor: &Monitor<'_>,
+        monitor: Monitor<'_>,
     ) -> Result<Vec<Report>> {
         let (preconditioner, null_space) = (self.preconditioner.as_deref(), self.null_space);
         preconditioner.iter().try_for_each(|preconditioner| preconditioner.follow(a))?;
@@ -237,12 +239,13 @@ fn agreed<V: Verdict>(
     }
 }
 
-/// r = b − A·x.
+/// r = b − A·x, where no x is zero.
 fn residual<T: Scalar, S: Tensor<Element = T>, G: Geometry>(
     a: &dyn Operator<S, G>,
     b: &Distributed<S, G>,
-    x: &Distributed<S, G>,
+    x: Option<&Distributed<S, G>>,
     r: &mut Distributed<S, G>,
 ) -> Result<()> {
+    let Some(x) = x else { return r.copy_from(b) };
     a.apply(x, r).and_then(|()| r.scale_add(-T::one(), T::one(), b))
 }

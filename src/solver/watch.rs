@@ -40,14 +40,23 @@ impl Verdict for ControlFlow<()> {
     }
 }
 
-/// Is told of each iteration, and says whether all ranks cancel.
-pub(super) type Monitor<'a> = dyn Fn(Progress) -> bool + 'a;
+/// Who is told of each iteration.
+#[derive(Clone, Copy)]
+pub(super) struct Monitor<'a> {
+    /// It says whether all ranks cancel.
+    pub tell: &'a dyn Fn(Progress) -> bool,
+    pub can_cancel: bool,
+}
+
+impl Monitor<'_> {
+    pub const NONE: Self = Self { tell: &|_| false, can_cancel: false };
+}
 
 /// Counts a method's iterations, and tells it when to stop.
 pub struct Watch<'a> {
     pub(super) criterion: &'a Criterion,
     pub(super) course: &'a mut Course,
-    pub(super) monitor: &'a Monitor<'a>,
+    pub(super) monitor: Monitor<'a>,
     /// The residual over ‖b‖ that an estimate of 1 stands for.
     pub(super) unit: f64,
     /// The share of the criterion's goal to aim for.
@@ -75,14 +84,17 @@ impl Watch<'_> {
 
     /// How many iterations a method may queue before it tells of them.
     pub fn batch(&self) -> usize {
-        self.criterion.next_count(self.course.iterations()) - self.course.iterations()
+        let done = self.course.iterations();
+        let most = if self.monitor.can_cancel { 2 + done / 2 } else { usize::MAX };
+        most.min(self.criterion.next_count(done) - done)
     }
 
     /// Counts an iteration that left this estimate of ‖r − A·e‖, and gives the ending if it is one.
     pub fn step(&mut self, estimate: f64) -> Option<Status> {
         let residual = estimate * self.unit;
         self.course.push(residual);
-        let cancels = (self.monitor)(Progress { iterations: self.course.iterations(), residual });
+        let cancels =
+            (self.monitor.tell)(Progress { iterations: self.course.iterations(), residual });
         match estimate {
             _ if cancels => Some(Status::Cancelled),
             _ if estimate <= self.goal() => Some(Status::Converged),

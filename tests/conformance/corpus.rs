@@ -8,7 +8,7 @@ use relama::{AutoSolver, MethodName, PreconditionerName, Result};
 
 use crate::cg::true_residual;
 use crate::harness::{available, on_every_context, world};
-use crate::reference::C64;
+use crate::reference::{C64, all_triplets};
 
 /// Each Matrix Market file, with its row of the manifest.
 fn matrices() -> Vec<(PathBuf, HashMap<String, String>)> {
@@ -120,11 +120,16 @@ fn every_square_matrix_is_solved_with_no_settings() -> Result<()> {
     Ok(())
 }
 
+fn plain(method: MethodName) -> AutoSolver {
+    let preconditioner = Some(PreconditionerName::None);
+    AutoSolver { method: Some(method), preconditioner, ..AutoSolver::default() }
+}
+
 #[test]
 fn plain_methods_take_as_many_iterations_as_those_of_scipy() -> Result<()> {
     // From scipy 1.17.1, with rtol = 1e-8 and GMRES restarted every 30. It does not count a last
-    // iteration of BiCGStab that ends halfway. A 0 is left out: CG does not suit the matrix, or the
-    // count of BiCGStab moves by more than a tenth with the order of a sum.
+    // iteration of BiCGStab that ends halfway. A 0 is where CG does not suit the matrix, or where the
+    // next test has BiCGStab.
     let counts = [
         ("gr_30_30", [54, 63, 40]),
         ("ani4", [313, 432, 0]),
@@ -143,17 +148,44 @@ fn plain_methods_take_as_many_iterations_as_those_of_scipy() -> Result<()> {
         let methods =
             [MethodName::Cg, MethodName::Gmres, MethodName::BiCgStab].into_iter().zip(counts);
         for (method, &theirs) in methods.filter(|(_, count)| **count > 0) {
-            let solver = AutoSolver {
-                method: Some(method),
-                preconditioner: Some(PreconditionerName::None),
-                ..AutoSolver::default()
-            };
-            let ours = solve_file(&file, solver, &host)?;
+            let ours = solve_file(&file, plain(method), &host)?;
             assert!(
                 10 * ours.abs_diff(theirs) <= theirs,
                 "{method} on {name}: {ours}, not {theirs}"
             );
         }
+    }
+    Ok(())
+}
+
+/// The mean iterations of BiCGStab on one system, with its unknowns numbered in eight ways.
+fn mean_iterations<T: Scalar>(path: &Path, host: &Context) -> Result<f64> {
+    let (a, b) = system::<T>(path, host)?;
+    let (entries, b, mut total) = (all_triplets(&a)?, b.to_vec()?, 0);
+    for seed in 0..8 {
+        let (mut new, mut rhs) = (Vec::from_iter(0..a.rows()), b.clone());
+        fastrand::Rng::with_seed(seed).shuffle(&mut new);
+        new.iter().zip(&b).for_each(|(&row, &value)| rhs[row as usize] = value);
+        let moved = entries.iter().map(|&(i, j, value)| (new[i as usize], new[j as usize], value));
+        let a = SparseMatrix::from_triplets([a.rows(); 2], &Vec::from_iter(moved), world(), host)?;
+        let b = Vector::from_slice(&rhs, world(), host)?;
+        total += BiCgStab::new().solve(&a, &b, &mut b.zeros_like()?)?.iterations;
+    }
+    Ok(total as f64 / 8.0)
+}
+
+#[test]
+fn where_rounding_moves_the_count_of_bicgstab_its_mean_is_that_of_scipy() -> Result<()> {
+    // Over 41 numberings scipy takes from 180 to 235 iterations on the first, and from 544 to 655 on
+    // the second. These are its means.
+    for (path, _) in matrices() {
+        let (ours, theirs) = match path.file_stem().and_then(|name| name.to_str()) {
+            Some("ani4") => (mean_iterations::<f64>(&path, &Context::host()?)?, 207.0),
+            Some("p1femhelmholtz") => (mean_iterations::<C64>(&path, &Context::host()?)?, 597.0),
+            _ => continue,
+        };
+        println!("{path:?}: a mean of {ours} iterations");
+        assert!((ours / theirs - 1.0).abs() <= 0.1, "{path:?}: {ours}, not {theirs}");
     }
     Ok(())
 }

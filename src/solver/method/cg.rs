@@ -13,7 +13,9 @@ use crate::{
 };
 
 /// The most iterations that a device runs before the host looks at the residual.
-const BATCH: usize = 32;
+const BATCH: usize = 64;
+/// On vectors of fewer bytes, an iteration costs less than waiting for one does.
+const SMALL: usize = 4 << 20;
 
 /// Conjugate gradients.
 ///
@@ -74,7 +76,7 @@ pub(super) fn run<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geo
 struct Recurrence<R: Real> {
     /// Its place among the corrections.
     index: usize,
-    /// A ring of rᴴr, rᴴz and pᴴq for the last iterations.
+    /// rᴴr, rᴴz and pᴴq of the first iteration, and then a ring of those of the last ones.
     ring: DeviceScalars<R>,
     /// The rᴴr at which the steps of the running batch stop.
     threshold: R,
@@ -85,7 +87,8 @@ struct Recurrence<R: Real> {
 impl<R: Real> Recurrence<R> {
     /// rᴴr, rᴴz and pᴴq of iteration k.
     fn at(&self, k: usize) -> [DeviceScalar<'_, R>; 3] {
-        [0, 1, 2].map(|entry| self.ring.at(3 * (k % (BATCH + 1)) + entry))
+        let place = if k == 0 { 0 } else { 1 + k % (BATCH + 1) };
+        [0, 1, 2].map(|entry| self.ring.at(3 * place + entry))
     }
 
     /// Tells the watch of a batch of iterations, and gives the ending if there is one.
@@ -131,7 +134,7 @@ fn iterate<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry, 
         let goes_on = kept.is_some();
         let (mut p, mut q) =
             kept.map_or_else(|| Ok::<_, crate::Error>((r.zeros_like()?, r.zeros_like()?)), Ok)?;
-        let ring = ranks.agree(DeviceScalars::zeros(3 * (BATCH + 1), r.context()))?;
+        let ring = ranks.agree(DeviceScalars::zeros(3 * (BATCH + 2), r.context()))?;
         let recurrence = Recurrence { index, ring, threshold: zero, sign: zero };
         // p = z = M·r
         let [rr, rz, _] = recurrence.at(0);
@@ -148,7 +151,13 @@ fn iterate<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry, 
         ps.push(p);
     }
 
-    let first_batch = resumption.as_ref().filter(|_| is_queued).map_or(1, |kept| kept.first_batch);
+    let is_small = ps.iter().map(|p| p.array().len() * size_of::<S>()).sum::<usize>() < SMALL;
+    let first_batch = match &resumption {
+        _ if !is_queued => 1,
+        Some(kept) => kept.first_batch,
+        None if is_small => corrections.iter().map(|own| own.watch.batch()).fold(8, usize::min),
+        None => 1,
+    };
     let (mut endings, mut batch) =
         (vec![Status::Converged; corrections.len()], 0..first_batch.clamp(1, BATCH));
     while !open.is_empty() {
@@ -168,7 +177,8 @@ fn iterate<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry, 
             for (recurrence, (p, q)) in open.iter().zip(ps.iter_mut().zip(&qs)) {
                 let Correction { r, e, .. } = &mut corrections[recurrence.index];
                 let ([rr, rz, pq], [new_rr, new_rz, _]) = (recurrence.at(k), recurrence.at(k + 1));
-                let step = (rr, rz, pq, recurrence.threshold, recurrence.sign);
+                let [_, first_rz, first_pq] = recurrence.at(0);
+                let step = (rr, rz, pq, recurrence.threshold, first_rz, first_pq);
                 // r −= α·q, with α = rᴴz / pᴴq
                 let arguments = (r.elements_mut(), q.elements(), factors, step, new_rr, new_rz);
                 Kernel::<(T, PackingOf<S, G>, F)>::launch(&NewResidual, arguments)?;
@@ -201,7 +211,7 @@ fn iterate<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry, 
                 }
             } else if is_queued {
                 let squared = recurrence.at(batch.end)[0].get()?.cast();
-                let wanted = next_batch(batch.end, squared, recurrence.threshold.cast());
+                let wanted = next_batch(batch.end, squared, recurrence.threshold.cast(), is_small);
                 next = next.min(wanted).min(watch.batch());
             }
         }
@@ -211,11 +221,15 @@ fn iterate<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry, 
 }
 
 /// How many iterations to queue: few enough that, at the rate so far, little is wasted at the end.
-fn next_batch(done: usize, squared: f64, threshold: f64) -> usize {
+fn next_batch(done: usize, squared: f64, threshold: f64, is_small: bool) -> usize {
     let remaining = if squared < 1.0 {
         done as f64 * (threshold.ln() / squared.ln() - 1.0)
     } else {
         f64::INFINITY
     };
-    ((remaining / 2.0) as usize).min(2 + done / 2).clamp(1, BATCH)
+    let len = match is_small {
+        true => (remaining as usize).min(8 * done).next_multiple_of(8),
+        false => ((remaining / 2.0) as usize).min(2 + done / 2),
+    };
+    len.clamp(1, BATCH)
 }

@@ -25,21 +25,23 @@ impl<T: Scalar, P: Packing> Factors<T> for In<T, P> {
     }
 }
 
-/// rᴴr, rᴴz and pᴴq of this iteration, the rᴴr at which the method has converged, and the sign
-/// that α must have, or 0.
-type Step<R> = (Uniform<R>, Uniform<R>, Uniform<R>, Param<R>, Param<R>);
+/// rᴴr, rᴴz and pᴴq of this iteration, the rᴴr at which the method has converged, and rᴴz and pᴴq
+/// of the first iteration.
+type Step<R> = (Uniform<R>, Uniform<R>, Uniform<R>, Param<R>, Uniform<R>, Uniform<R>);
 
-/// α, and whether the step is taken: not after convergence or a breakdown.
+/// α, and whether the step is taken: not after convergence or a breakdown, nor if α has lost the
+/// sign of the first.
 #[inline(always)]
 fn step_length<R: Real, L: Lanes>(
     s: &Site<L>,
-    (rr, rz, pq, threshold, sign): &Step<R>,
+    (rr, rz, pq, threshold, first_rz, first_pq): &Step<R>,
 ) -> (Value<R, L>, Mask<L>) {
     let alpha = s.get(rz) / s.get(pq);
-    let is_normal = alpha.abs().greater_or_equal(Value::constant(R::min_positive_value()))
-        & alpha.abs().less_or_equal(Value::constant(Float::max_value()));
-    let is_definite = (alpha * s.get(sign)).greater_or_equal(Value::zero());
-    (alpha, is_normal & is_definite & s.get(rr).greater(s.get(threshold)))
+    let turned = |value: Value<R, L>, by| s.get(by).greater(Value::zero()).select(value, -value);
+    let size = turned(turned(alpha, first_rz), first_pq);
+    let is_normal = size.greater_or_equal(Value::constant(R::min_positive_value()))
+        & size.less_or_equal(Value::constant(Float::max_value()));
+    (alpha, is_normal & s.get(rr).greater(s.get(threshold)))
 }
 
 #[derive(Clone, PartialEq, Eq)]
