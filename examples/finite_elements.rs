@@ -11,6 +11,7 @@ mod common;
 
 use std::f64::consts::PI;
 use std::io::Write;
+use std::num::NonZero;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -21,8 +22,8 @@ use relama::prelude::*;
 #[derive(Parser)]
 pub(crate) struct Arguments {
     /// The cells along each side, each of which is two triangles.
-    #[arg(long, default_value_t = 128)]
-    cells: u64,
+    #[arg(long, default_value = "128")]
+    cells: NonZero<u64>,
     /// The time steps from 0 to 1.
     #[arg(long, default_value_t = 10)]
     steps: u32,
@@ -83,7 +84,7 @@ impl Triangle {
 }
 
 pub(crate) fn run(arguments: Arguments, context: &Context, out: &mut dyn Write) -> common::Outcome {
-    let (Arguments { cells, steps }, world) = (arguments, Communicator::world()?);
+    let (cells, steps, world) = (arguments.cells.get(), arguments.steps, Communicator::world()?);
     let (side, step) = (cells + 1, f64::from(steps).recip());
     let point = |node| [node % side, node / side].map(|k: u64| k as f64 / cells as f64);
 

@@ -10,6 +10,7 @@
 mod common;
 
 use std::io::Write;
+use std::num::NonZero;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -24,8 +25,8 @@ pub(crate) struct Arguments {
     #[arg(long, default_value_t = 100)]
     side: u64,
     /// The number of parts, which are dealt to the ranks in turn.
-    #[arg(long, default_value_t = 4)]
-    parts: usize,
+    #[arg(long, default_value = "4")]
+    parts: NonZero<usize>,
 }
 
 /// The numbering of the grid. Reading a number backwards in base 2, where that stays in range, is
@@ -125,7 +126,7 @@ fn distances(graph: &SparseMatrix<f64>) -> Result<Vec<u32>> {
 }
 
 pub(crate) fn run(arguments: Arguments, context: &Context, out: &mut dyn Write) -> common::Outcome {
-    let (Arguments { side, parts }, world) = (arguments, Communicator::world()?);
+    let (side, parts, world) = (arguments.side, arguments.parts.get(), Communicator::world()?);
     let blocks = Distribution::block(side * side, &world)?;
     let graph = mesh(side, &blocks, context)?;
 
