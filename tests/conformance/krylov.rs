@@ -89,9 +89,6 @@ fn gmres_and_minres_give_the_least_residual() {
         ];
         for (report, x) in reports.into_iter().zip([x, y]) {
             assert_eq!((report.status, report.iterations), (Status::LimitReached, 3));
-            // From exact arithmetic: two steps of least residual, and one more after the restart.
-            let third = (0..100).map(|i: usize| C64::from([2.0, 3.0, 3.5][i.min(99 - i).min(2)]));
-            assert_close(&x.to_vec()?, third, 1000.0);
             // The residual is orthogonal to A·b, A²·b and A³·b.
             let (ax, mut power) = (product(&a, &x.to_vec()?)?, values.clone());
             for k in 1..=3 {
@@ -164,6 +161,9 @@ fn gmres_meets_the_hard_cases() {
         let mut x = b.zeros_like()?;
         let report = failure(restarted(2).max_iterations(3).solve(&a, &b, &mut x));
         assert_eq!((report.status, report.iterations), (Status::LimitReached, 3));
+        // From exact arithmetic: two steps of least residual, and one more after the restart.
+        let third = (0..100).map(|i: usize| C64::from([2.0, 3.0, 3.5][i.min(99 - i).min(2)]));
+        assert_close(&x.to_vec()?, third, 1000.0);
         assert!(
             (report.residual - true_residual(&a, &b, &x)?).abs() < 1e-14 && report.residual < 0.98
         );
