@@ -6,11 +6,14 @@
 use std::time::Instant;
 
 use relama::HalfField;
-use relama::fermion::{LinkStorage, Schur, Spinor, Spinors, WilsonOptions, WilsonSolver};
+use relama::fermion::{
+    LinkStorage, Pack, Schur, Spinor, Spinors, Unpack, WilsonOptions, WilsonSolver,
+};
 use relama::gauge::{Action, GradientFlow, LinkField, projection};
 use relama::prelude::*;
 
 use crate::Result;
+use crate::report::Line;
 use crate::timing::{check, seconds};
 
 /// A peer and its time in µs, by whether it is on the host, the row and the extent.
@@ -26,7 +29,7 @@ const STATED: [(bool, &str, usize, &str, f64); 22] = [
     (true, "SU(3) product, f64", 24, "Grid", 1800.0),
     (false, "Dslash, f64, TwoRows", 32, "QUDA", 250.0),
     (false, "Dslash, f32, TwoRows", 32, "QUDA", 120.0),
-    (false, "Dslash, f32, SixteenBit", 32, "QUDA", 69.0),
+    (false, "Dslash, 16-bit links and spinors", 32, "QUDA", 69.0),
     (false, "Dslash, f64, Whole", 32, "QUDA", 321.0),
     (false, "Dslash, f32, Whole", 32, "QUDA", 154.0),
     (false, "Dslash, f32, TwoRows, each of 12 sides", 32, "QUDA with one", 120.0),
@@ -39,15 +42,14 @@ const STATED: [(bool, &str, usize, &str, f64); 22] = [
     (false, "CG iteration, SixteenBit inside", 8, "QUDA", 94.0),
 ];
 
-/// Prints a row, beside its peer if it has one.
-pub fn report(name: &str, lattice: &Lattice<4>, context: &Context, time: f64, note: &str) {
+/// A row, beside its peer if it has one.
+pub fn line(name: &str, lattice: &Lattice<4>, context: &Context, time: f64) -> Line {
     let key = (context.is_host(), name, lattice.extents());
     let peer = STATED.iter().find(|&&(host, name, extent, ..)| (host, name, [extent; 4]) == key);
-    let peer = peer.map(|(.., peer, stated)| {
-        format!("; {:.2} × {peer} ({stated} µs, stated)", stated / time / 1e6)
-    });
-    let name = format!("{name}, {:?}", lattice.extents());
-    println!("  {name:60} {:10.1} µs  {note}{}", time * 1e6, peer.unwrap_or_default());
+    peer.into_iter().fold(
+        Line::new(format_args!("{name}, {:?}", lattice.extents()), time),
+        |line, (.., peer, stated)| line.peer(format_args!("{peer} as stated"), stated * 1e-6),
+    )
 }
 
 pub fn run(context: &Context, world: &Communicator) -> Result {
@@ -69,7 +71,9 @@ fn pure_gauge(lattice: &Lattice<4>, context: &Context) -> Result {
     gauge.transform(&g)?;
     let time = seconds(context, || gauge.plaquette())?;
     check("the plaquette", gauge.plaquette()? - 1.0, 1e-12)?;
-    report("plaquette, f64", lattice, context, time, &rate(lattice.volume() as f64 * 576.0, time));
+    line("plaquette, f64", lattice, context, time)
+        .bytes(576 * lattice.volume() as usize)
+        .print(context)?;
 
     // Dψ = 8ψ for ψ = g·u.
     let mut psi = Field::zeros(lattice, context)?;
@@ -92,11 +96,21 @@ fn pure_gauge(lattice: &Lattice<4>, context: &Context) -> Result {
     for storage in [LinkStorage::TwoRows, LinkStorage::SixteenBit] {
         dslash(&single, storage, &four)?;
     }
-    Ok(())
+    if context.is_host() { Ok(()) } else { packed_dslash(&single, &low) }
 }
 
-fn rate(bytes: f64, time: f64) -> String {
-    format!("{:.0} GB/s", bytes / time / 1e9)
+fn packed_dslash(gauge: &GaugeField<f32, 3>, psi: &Field<Spinor<f32, 3>, 4>) -> Result {
+    let (lattice, context) = (gauge.lattice(), gauge.context());
+    let operator = Schur::new(gauge, &WilsonOptions::mass(0.0).storage(LinkStorage::SixteenBit))?;
+    let (odd, mut error) = (psi.half(Parity::Odd)?, psi.half(Parity::Even)?);
+    let mut x = HalfField::zeros(odd.geometry(), context)?;
+    let mut y = HalfField::zeros(error.geometry(), context)?;
+    x.assign((&odd).map(Pack))?;
+    let time = seconds(context, || operator.hopping_packed(&x, &mut y))?;
+    error.update(|psi| (&y).map(Unpack) - 8.0 * psi)?;
+    check("the packed Dslash", error.norm_max()?.into(), 1e-3)?;
+    let bytes = lattice.volume() as usize / 2 * (192 + 2 * 52);
+    line("Dslash, 16-bit links and spinors", lattice, context, time).bytes(bytes).print(context)
 }
 
 /// One parity. Fields of several sides are taken 12 sides at a time.
@@ -124,17 +138,12 @@ fn dslash<R: Real, S: Spinors<R, 3>>(
         LinkStorage::SixteenBit => 96 * 2,
         _ => 96 * size_of::<R>(),
     };
-    let sites = gauge.lattice().volume() as f64 / 2.0;
-    let bytes = sites * (links + 2 * size_of::<S>()) as f64 / sides as f64;
-    let note = format!("{:.0} GFLOP/s, {}", 1320.0 * sites / time / 1e9, rate(bytes, time));
-    report(
-        &format!("Dslash, {}, {storage:?}{several}", R::TYPE.name()),
-        gauge.lattice(),
-        gauge.context(),
-        time,
-        &note,
-    );
-    Ok(())
+    let sites = gauge.lattice().volume() as usize / 2;
+    let name = format!("Dslash, {}, {storage:?}{several}", R::TYPE.name());
+    line(&name, gauge.lattice(), gauge.context(), time)
+        .bytes(sites * (links + 2 * size_of::<S>()) / sides)
+        .note(format_args!("{:.0} GFLOP/s", 1320.0 * sites as f64 / time / 1e9))
+        .print(gauge.context())
 }
 
 /// The time of the second of two calls, and what it gives.
@@ -178,13 +187,9 @@ fn solves(lattice: &Lattice<4>, context: &Context) -> Result {
         let name = storage.map_or("CG iteration, f64".into(), |storage| {
             format!("CG iteration, {storage:?} inside")
         });
-        report(
-            &name,
-            lattice,
-            context,
-            time / solved.iterations as f64,
-            &format!("{} iterations", solved.iterations),
-        );
+        line(&name, lattice, context, time / solved.iterations as f64)
+            .note(format_args!("{} iterations", solved.iterations))
+            .print(context)?;
     }
     drop((normal, x, r));
     drop((schur, single, even));
@@ -192,13 +197,20 @@ fn solves(lattice: &Lattice<4>, context: &Context) -> Result {
     for (name, options) in [("Wilson", options), ("clover", options.clover(1.0))] {
         let solver = WilsonSolver::new(&gauge, &options)?.tolerance(1e-10);
         let (time, solved) = second(context, || solver.solve(&b, &mut b.zeros_like()?))?;
-        report(&format!("a whole {name} solve"), lattice, context, time, &solved.to_string());
+        line(&format!("a whole {name} solve"), lattice, context, time)
+            .note(solved)
+            .print(context)?;
     }
     drop(b);
     let mut flow = GradientFlow::new(gauge, Action::WILSON)?;
     let before = flow.gauge().plaquette()?;
     let (time, ()) = second(context, || flow.step(0.05))?;
     check("the flow", f64::from(flow.gauge().plaquette()? < before + 0.05), 0.0)?;
-    report("a step of the Wilson flow", lattice, context, time, "");
-    Ok(())
+    // Each of 3 stages must read and write the links and the generators, and takes 48 products for
+    // the staples and 32 for the rest.
+    let sites = lattice.volume() as usize;
+    line("a step of the Wilson flow", lattice, context, time)
+        .bytes(sites * 3 * 4 * 576)
+        .flops(sites as f64 * 3.0 * 80.0 * 198.0)
+        .print(context)
 }

@@ -3,6 +3,8 @@
 
 use std::process::Command;
 
+use relama::HalfField;
+use relama::fermion::{Schur, Spinor, WilsonOptions};
 use relama::prelude::*;
 
 use crate::Result;
@@ -63,6 +65,8 @@ pub fn measure(context: &Context, world: &Communicator) -> Result {
     );
     check("the Laplacian's mean", g.sum()? * 0.04 - f.sum()?, 1e-9)?;
 
+    report("Dslash, 24⁴", dslash(context, world)? * 1e6, "µs");
+
     for (mode, ranks) in [("", world.clone()), (", reproducible", world.reproducible())] {
         for len in [16, 1 << 24] {
             let x = Vector::from_fn(&Distribution::block(len, &ranks)?, context, |i| random(2, i))?;
@@ -74,6 +78,21 @@ pub fn measure(context: &Context, world: &Communicator) -> Result {
         }
     }
     Ok(())
+}
+
+/// There and back, so that every halo is packed. On unit links a constant grows by 8 each time.
+fn dslash(context: &Context, world: &Communicator) -> Result<f64> {
+    let gauge = GaugeField::<f64, 3>::unit(&Lattice::new([24; 4], world)?, context)?;
+    let operator = Schur::new(&gauge, &WilsonOptions::mass(0.0))?;
+    let mut even = HalfField::<Spinor<f64, 3>, 4>::zeros(operator.sites(), context)?;
+    let mut odd = HalfField::zeros(&operator.sites().opposite(), context)?;
+    let mut expected = 1e-300;
+    even.fill(expected.into())?;
+    let time = seconds(context, || {
+        expected *= 64.0;
+        operator.hopping(&even, &mut odd).and_then(|()| operator.hopping(&odd, &mut even))
+    })?;
+    check("the Dslash", even.norm_max()? / expected - 1.0, 1e-10).map(|()| time / 2.0)
 }
 
 fn peak_megabytes() -> Result<f64> {

@@ -4,6 +4,8 @@ use relama::prelude::*;
 use relama::{HostOptions, Primitive};
 
 use crate::Result;
+use crate::lattice::line;
+use crate::report::Line;
 use crate::timing::{check, random, seconds};
 
 type Link<R> = Matrix<Complex<R>, 3, 3>;
@@ -21,7 +23,9 @@ pub fn run(context: &Context, world: &Communicator) -> Result {
         product::<f32>("f32", &lattice, context)?;
     }
     for extent in if context.is_host() { [32, 256, 251] } else { [128, 512, 509] } {
-        laplacian(&Lattice::new([extent; 3], world)?, context)?;
+        let lattice = Lattice::new([extent; 3], world)?;
+        laplacian::<f64>(&lattice, context)?;
+        laplacian::<f32>(&lattice, context)?;
     }
     Ok(())
 }
@@ -46,32 +50,39 @@ fn product<R: Real>(label: &str, lattice: &Lattice<4>, context: &Context) -> Res
             (0..3).map(|k| entry(1, site, 1, k) * entry(2, site, k, 2)).sum();
         check("the product", (found[(1, 2)].widen() - expected).norm(), 1e-5)?;
     }
-    let sites = lattice.volume() as f64;
-    let (flops, bytes) = (198.0 * sites / time, 3.0 * size_of::<Link<R>>() as f64 * sites / time);
-    let note = format!("{:.1} GFLOP/s, {:.1} GB/s", flops / 1e9, bytes / 1e9);
-    crate::lattice::report(&format!("SU(3) product, {label}"), lattice, context, time, &note);
-    Ok(())
+    let sites = lattice.volume() as usize;
+    line(&format!("SU(3) product, {label}"), lattice, context, time)
+        .bytes(3 * size_of::<Link<R>>() * sites)
+        .note(format_args!("{:.0} GFLOP/s", 198.0 * sites as f64 / time / 1e9))
+        .print(context)
 }
 
-fn laplacian(lattice: &Lattice<3>, context: &Context) -> Result {
+/// As an operator, and as an expression with shifts.
+fn laplacian<R: Real>(lattice: &Lattice<3>, context: &Context) -> Result {
     let [n, ..] = lattice.extents();
     let value = |[x, y, z]: [usize; 3]| random(1, (x % n + n * (y % n + n * (z % n))) as u64);
-    let (f, operator) =
-        (Field::from_fn(lattice, context, value)?, StencilOperator::laplacian(lattice, context)?);
-    let mut g = f.zeros_like()?;
-    let time = seconds(context, || operator.apply(&f, &mut g))?;
-    for ([x, y, z], found) in g.sites()?.iter().step_by(1009) {
-        let around: f64 = [1, n - 1]
-            .iter()
-            .map(|d| value([x + d, y, z]) + value([x, y + d, z]) + value([x, y, z + d]))
-            .sum();
-        check("the Laplacian", found - (around - 6.0 * value([x, y, z])), 1e-14)?;
+    let f = Field::from_fn(lattice, context, |x| value(x).cast::<R>())?;
+    let operator = StencilOperator::laplacian(lattice, context)?;
+    let both = |mu: usize| f.shift(mu, 1) + f.shift(mu, -1);
+    for form in ["operator", "shifts"] {
+        let mut g = f.zeros_like()?;
+        let time = seconds(context, || match form {
+            "operator" => operator.apply(&f, &mut g),
+            _ => g.assign(both(X) + both(Y) + both(Z) - 6.0 * &f),
+        })?;
+        let sites = g.sites()?;
+        for site in (0..lattice.local_sites()).step_by(1009) {
+            let [x, y, z] = lattice.coordinates(site);
+            let around: f64 = [1, n - 1]
+                .iter()
+                .map(|d| value([x + d, y, z]) + value([x, y + d, z]) + value([x, y, z + d]))
+                .sum();
+            let error = sites.get([x, y, z])?.cast::<f64>() - (around - 6.0 * value([x, y, z]));
+            check("the Laplacian", error, 40.0 * R::epsilon().cast::<f64>())?;
+        }
+        Line::new(format_args!("Laplacian, {form}, {}, {n}³", R::TYPE.name()), time)
+            .bytes(2 * size_of::<R>() * lattice.volume() as usize)
+            .print(context)?;
     }
-    let name = format!("Laplacian, f64, {:?}", lattice.extents());
-    println!(
-        "  {name:44} {:9.2} µs {:23.1} GB/s",
-        time * 1e6,
-        16.0 * lattice.volume() as f64 / time / 1e9
-    );
     Ok(())
 }

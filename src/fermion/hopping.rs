@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::gamma::UPPER_ROWS;
-use super::links::{self, HopLinks, LinkParameters};
+use super::dslash::{Dslash, Fields};
+use super::links::HopLinks;
 use super::{Colour, LinkStorage, Sites, Spinors, WilsonOptions};
-use crate::kernel::{Around, In, NeighbourMap, Neighbourhood, Out, Param, Sum};
+use crate::kernel::{Argument, Around, In, NeighbourMap, Neighbourhood, Out};
 use crate::{
-    Complex, DeviceScalar, Distributed, GaugeField, Kernel, Lanes, LatticeStencil, Primitive, Real,
-    Result, Scalar, Site, SiteVector, Tensor, Value,
+    Complex, DeviceScalar, Distributed, GaugeField, Kernel, LatticeStencil, Primitive, Real,
+    Result, Scalar, SiteVector, Tensor,
 };
 
 /// D into the sites `G`, from all sites or from those of the other parity.
@@ -34,7 +34,7 @@ impl<R: Real, S: Tensor, G> Pass<'_, R, S, G> {
 }
 
 impl<R: Real, const N: usize, G: Sites<R>> Hopping<R, N, G> {
-    /// The sites are periodic, and `storage` has been [chosen](links::choose).
+    /// The sites are periodic, and `storage` has been [chosen](super::links::choose).
     pub fn new(
         gauge: &GaugeField<R, N>,
         [to, from]: [&G; 2],
@@ -53,107 +53,27 @@ impl<R: Real, const N: usize, G: Sites<R>> Hopping<R, N, G> {
         x: &Distributed<S, G>,
         y: &mut Distributed<S, G>,
     ) -> Result<()> {
-        let sign = if pass.adjoint { -1.0 } else { 1.0 };
-        let hop = pass.hop / self.links.scale;
-        let arguments = (
-            y,
-            Neighbourhood { view: x.array().view(), map: self.map.clone() },
-            self.links.arguments(),
-            (sign.cast::<R>(), SiteVector([hop, sign * hop.conj()].map(Complex::<R>::narrow))),
-            pass.added.map(|(field, factor)| (field, Complex::<R>::narrow(factor))),
-            pass.norm,
-        );
-        Kernel::<(S, Colour<R, N>)>::launch(&Dslash, arguments)
+        let Pass { adjoint, hop, added, norm } = pass;
+        let factor = added.map_or(Complex::ZERO, |(_, factor)| factor);
+        let fields = (y, self.around(x), added.map(|(field, _)| field));
+        self.launch::<(Out<S>, Around<S>, Option<In<S>>)>(adjoint, [hop, factor], fields, norm)
     }
-}
 
-#[derive(Clone, PartialEq, Eq)]
-struct Dslash;
+    pub fn around<'a, S: Tensor>(&self, x: &'a Distributed<S, G>) -> Neighbourhood<'a, S> {
+        Neighbourhood { view: x.array().view(), map: self.map.clone() }
+    }
 
-impl<R: Real, const N: usize, S: Spinors<R, N>> Kernel<(S, Colour<R, N>)> for Dslash {
-    type Parameters = (
-        Out<S>,
-        Around<S>,
-        LinkParameters<R, N>,
-        (Param<R>, Param<SiteVector<Complex<R>, 2>>),
-        Option<(In<S>, Param<Complex<R>>)>,
-        Option<Sum<R>>,
-    );
-
-    #[inline(always)]
-    fn site<L: Lanes>(
+    /// A [`Pass`], with its two factors, on fields of any form.
+    pub fn launch<F: Fields<R, N>>(
         &self,
-        s: &Site<L>,
-        (y, x, links, (sign, factors), added, norm): &Self::Parameters,
-    ) {
-        let (mut sum, sign) = (Value::<S, L>::zero(), s.get(sign));
-        hop::<R, N, S, L, 0>(s, links, x, sign, &mut sum);
-        hop::<R, N, S, L, 1>(s, links, x, sign, &mut sum);
-        hop::<R, N, S, L, 2>(s, links, x, sign, &mut sum);
-        hop::<R, N, S, L, 3>(s, links, x, sign, &mut sum);
-        hop::<R, N, S, L, 4>(s, links, x, sign, &mut sum);
-        hop::<R, N, S, L, 5>(s, links, x, sign, &mut sum);
-        hop::<R, N, S, L, 6>(s, links, x, sign, &mut sum);
-        hop::<R, N, S, L, 7>(s, links, x, sign, &mut sum);
-        let [upper, lower] = *s.get(factors).entries();
-        for (column, sum) in S::columns(&mut sum).iter_mut().enumerate() {
-            *sum = Value::from([upper * sum[0], upper * sum[1], lower * sum[2], lower * sum[3]]);
-            if let Some((field, factor)) = added {
-                let (psi, upper) = (S::here(s, field, column), s.get(factor));
-                *sum = Value::from([
-                    upper.mul_add(psi[0], sum[0]),
-                    upper.mul_add(psi[1], sum[1]),
-                    upper.conj().mul_add(psi[2], sum[2]),
-                    upper.conj().mul_add(psi[3], sum[3]),
-                ]);
-            }
-            if let Some(norm) = norm {
-                s.reduce(
-                    norm,
-                    (sum[0].norm_sqr() + sum[1].norm_sqr())
-                        + (sum[2].norm_sqr() + sum[3].norm_sqr()),
-                );
-            }
-        }
-        s.set(y, sum);
-    }
-}
-
-/// Adds one neighbour's term. 1 ∓ γ_μ has rank 2, so the link multiplies only half a spinor. The
-/// last two spins of the sum still lack the sign. The point is a constant, so γ_μ costs nothing.
-#[inline(always)]
-fn hop<R: Real, const N: usize, S: Spinors<R, N>, L: Lanes, const POINT: usize>(
-    s: &Site<L>,
-    links: &LinkParameters<R, N>,
-    x: &Around<S>,
-    sign: Value<R, L>,
-    sum: &mut Value<S, L>,
-) {
-    let ([(a, a_power), (b, b_power)], minus) =
-        (UPPER_ROWS[POINT % 4], if POINT < 4 { 2 } else { 0 });
-    let link = links::load(s, links, POINT);
-    let link = if POINT < 4 { link } else { link.adjoint() };
-    for (column, sum) in S::columns(sum).iter_mut().enumerate() {
-        let psi = S::there(s, x, POINT, column);
-        let first = link * sign.mul_add(rotate(psi[a], minus + a_power), psi[0]);
-        sum[0] += first;
-        sum[a] += rotate(first, minus + 4 - a_power);
-        let second = link * sign.mul_add(rotate(psi[b], minus + b_power), psi[1]);
-        sum[1] += second;
-        sum[b] += rotate(second, minus + 4 - b_power);
-    }
-}
-
-/// x times a power of i.
-#[inline(always)]
-fn rotate<R: Real, const N: usize, L: Lanes>(
-    x: Value<Colour<R, N>, L>,
-    power: usize,
-) -> Value<Colour<R, N>, L> {
-    match power % 4 {
-        0 => x,
-        1 => x.times_i(),
-        2 => -x,
-        _ => -x.times_i(),
+        adjoint: bool,
+        [hop, added]: [Complex<f64>; 2],
+        fields: impl Argument<F>,
+        norm: Option<DeviceScalar<'_, R>>,
+    ) -> Result<()> {
+        let (sign, hop) = (if adjoint { -1.0 } else { 1.0 }, hop / self.links.scale);
+        let factors = SiteVector([hop, sign * hop.conj(), added].map(Complex::<R>::narrow));
+        let arguments = (fields, self.links.arguments(), sign.cast::<R>(), factors, norm);
+        Kernel::<(F, Colour<R, N>)>::launch(&Dslash, arguments)
     }
 }

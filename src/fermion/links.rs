@@ -5,12 +5,13 @@
 //! spinors are read as periodic, and one rank needs no halo. For a link in SU(3), the third row of
 //! z·U is z/z̄² times the conjugate of the cross product of the other two.
 
+use super::fixed::{FULL, round};
 use super::{LinkStorage, Sites, WilsonOptions};
 use crate::gauge::{Link, Links};
 use crate::kernel::{Argument, Around, In, Max, Out, Param};
 use crate::{
     Complex, Distributed, Error, GaugeField, Kernel, Lanes, LatticeStencil, Mask, Matrix,
-    Primitive, Real, Result, Scalar, Site, SiteVector, Value,
+    Primitive, Real, Result, Scalar, Site, SiteVector, T, Value,
 };
 
 type Whole<R, const N: usize> = SiteVector<Link<R, N>, 8>;
@@ -18,9 +19,6 @@ type TwoRows<R, const N: usize> = SiteVector<Matrix<Complex<R>, 2, N>, 8>;
 /// A word has the real part in its low half. A GPU loads and converts words faster than halves.
 type Words<const N: usize> = SiteVector<Matrix<i32, 2, N>, 8>;
 type Rows<R, const N: usize, L> = [[Value<Complex<R>, L>; N]; 2];
-
-/// What a 16-bit part counts in, when it is in the high half of a word.
-const UNIT: f64 = 65536.0;
 
 pub(super) struct HopLinks<R: Real, const N: usize, G> {
     pub storage: LinkStorage,
@@ -82,8 +80,7 @@ impl<R: Real, const N: usize, G: Sites<R>> HopLinks<R, N, G> {
         })?;
         let factors = options.hop_factors();
         let greatest = factors.iter().map(|[inside, _]| inside.norm()).fold(0.0, f64::max);
-        let scale =
-            if storage == LinkStorage::SixteenBit { 32767.0 * UNIT / greatest } else { 1.0 };
+        let scale = if storage == LinkStorage::SixteenBit { FULL / greatest } else { 1.0 };
         let factors = factors.map(|pair| pair.map(|z| z * scale));
         let third = |z: Complex<f64>| if z == Complex::ZERO { z } else { z / z.conj() / z.conj() };
         let mut links = Self {
@@ -126,25 +123,30 @@ impl<R: Real, const N: usize, G: Sites<R>> HopLinks<R, N, G> {
     }
 }
 
-/// The link of one of the eight points.
+/// Whether links have two rows, and are periodic in space.
 #[inline(always)]
-pub(super) fn load<R: Real, const N: usize, L: Lanes>(
+pub(super) fn are_usual<R: Real, const N: usize>(links: &LinkParameters<R, N>) -> bool {
+    matches!(links, (_, Some(_), _, [(_, None), (_, None), (_, None), _]))
+}
+
+/// The link of one of the eight points. `USUAL` promises that they [are so](are_usual).
+#[inline(always)]
+pub(super) fn load<R: Real, const N: usize, L: Lanes, const USUAL: bool>(
     s: &Site<L>,
     (whole, two_rows, words, third_rows): &LinkParameters<R, N>,
     point: usize,
 ) -> Value<Link<R, N>, L> {
     let mut rows = [[Value::zero(); N]; 2];
     match (whole, two_rows, words) {
-        (Some(whole), ..) => return s.get_entry(whole, point),
+        (Some(whole), ..) if const { !USUAL } => return s.get_entry(whole, point),
         _ if const { N != 3 } => return Value::zero(),
         (_, Some(two_rows), _) => rows = *s.get_entry(two_rows, point).rows(),
-        (.., Some(words)) if const { size_of::<R>() == 4 } => {
+        (.., Some(words)) if const { size_of::<R>() == 4 && !USUAL } => {
             let words = s.get_entry(words, point);
             for (entry, &word) in rows.as_flattened_mut().iter_mut().zip(words.elements()) {
-                *entry = Value::from_re_im(
-                    (word << 16).cast(),
-                    (word & Value::constant(!0xffff)).cast(),
-                );
+                // Without the low half, entries of 0 and 1 are exact.
+                let [re, im] = [word << 16, word & Value::constant(!0xffff)];
+                *entry = Value::from_re_im(re.cast(), im.cast());
             }
         }
         _ => {}
@@ -152,11 +154,11 @@ pub(super) fn load<R: Real, const N: usize, L: Lanes>(
     let (inside, across) = &third_rows[point % 4];
     let (mut link, inside, third) = (Value::<Link<R, N>, L>::zero(), s.get(inside), cross(&rows));
     let third = match across {
-        Some((crossings, across)) => {
+        Some((crossings, across)) if !USUAL || point % 4 == T => {
             let inside = Value::from_re_im(inside, Value::zero());
             crosses(s, crossings, point).select(s.get(across), inside) * third
         }
-        None => inside * third,
+        _ => inside * third,
     };
     link.rows_mut()[..2].copy_from_slice(&rows);
     link.rows_mut()[2] = *third.entries();
@@ -236,17 +238,13 @@ impl<R: Real, const N: usize> Kernel<Link<R, N>> for Pack {
                 } else if let Some(words) = words {
                     let mut packed = Value::<Matrix<i32, 2, N>, L>::zero();
                     for (word, entry) in packed.elements_mut().iter_mut().zip(rows.elements()) {
-                        *word = (round(entry.im()) << 16)
-                            | (round(entry.re()) & Value::constant(0xffff));
+                        let one = Value::<R, L>::literal(1.0);
+                        *word = (round(one, entry.im()) << 16)
+                            | (round(one, entry.re()) & Value::constant(0xffff));
                     }
                     s.set_entry(words, point, packed);
                 }
             }
         }
     }
-}
-
-#[inline(always)]
-fn round<R: Real, L: Lanes>(part: Value<R, L>) -> Value<i32, L> {
-    part.mul_add(Value::<R, L>::literal(1.0 / UNIT), Value::literal(0.5)).floor().cast()
 }

@@ -4,16 +4,20 @@
 //! [`Schur`] are [operators](crate::Operator) for any other solver.
 
 mod clover;
+mod dslash;
+mod fixed;
 mod gamma;
 mod hopping;
 mod links;
 mod options;
+mod packed;
 mod room;
 mod schur;
 mod solver;
 mod spinor;
 mod wilson;
 
+pub use fixed::{Pack, PackedSpinor, Unpack};
 pub use gamma::{SpinMatrix, gamma, gamma5};
 pub use options::{LinkStorage, WilsonOptions};
 pub use schur::Schur;

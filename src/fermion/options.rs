@@ -14,7 +14,8 @@ pub enum LinkStorage {
     /// errors.
     TwoRows,
     /// The same in 16-bit fixed point, for `f32`. That is good to 2·10⁻⁵, so it suits the inner
-    /// operator of a [`MixedCg`](crate::MixedCg).
+    /// operator of a [`MixedCg`](crate::MixedCg). On devices, the square of an even-odd operator
+    /// without a clover term then [packs](super::PackedSpinor) the fields in between too.
     SixteenBit,
 }
 

@@ -6,7 +6,7 @@ use super::wilson::{Common, Dirac, Squared};
 use super::{LinkStorage, Spinors, WilsonOptions, links};
 use crate::{
     Complex, DeviceScalar, Field, GaugeField, HalfField, Lattice, LatticeSites, Operator, Parity,
-    Real, Result, Sublattice,
+    Real, Result, Sublattice, Tensor,
 };
 
 /// The Schur complement S = M_ee − M_eo M_oo⁻¹ M_oe of a [`Wilson`](super::Wilson) operator M, on
@@ -14,13 +14,15 @@ use crate::{
 /// [`solution`](Self::solution); the two systems have the same residual.
 pub struct Schur<R: Real, const N: usize> {
     /// The even sites, and the odd ones.
-    sites: [Sublattice<4>; 2],
+    pub(super) sites: [Sublattice<4>; 2],
     /// Into each of them.
-    hopping: [Hopping<R, N, Sublattice<4>>; 2],
-    even_term: SiteTerm<R, N, Sublattice<4>>,
+    pub(super) hopping: [Hopping<R, N, Sublattice<4>>; 2],
+    pub(super) even_term: SiteTerm<R, N, Sublattice<4>>,
     /// The factors of M_oo⁻¹.
-    odd_inverse: Vec<SiteTerm<R, N, Sublattice<4>>>,
-    common: Common,
+    pub(super) odd_inverse: Vec<SiteTerm<R, N, Sublattice<4>>>,
+    pub(super) common: Common,
+    /// Whether its square keeps the fields in between in 16 bits. All ranks agree on it.
+    packs: bool,
 }
 
 impl<R: Real, const N: usize> Schur<R, N> {
@@ -60,7 +62,11 @@ impl<R: Real, const N: usize> Schur<R, N> {
         let even = gauge.lattice().periodic().sublattice(Parity::Even)?;
         let hopping =
             |to: &Sublattice<4>| Hopping::new(gauge, [to, &to.opposite()], options, storage);
+        let packs = storage == LinkStorage::SixteenBit
+            && even_term.blocks.is_none()
+            && gauge.is_on_devices()?;
         Ok(Self {
+            packs,
             sites: [
                 common.lattice.sublattice(Parity::Even)?,
                 common.lattice.sublattice(Parity::Odd)?,
@@ -88,9 +94,17 @@ impl<R: Real, const N: usize> Schur<R, N> {
         x: &HalfField<S, 4>,
         y: &mut HalfField<S, 4>,
     ) -> Result<()> {
+        self.hopping_between(x, y)?.apply(Pass::plain(false, 1.0), x, y)
+    }
+
+    /// The term into the sites of y, if x has the others.
+    pub(super) fn hopping_between<S: Tensor>(
+        &self,
+        x: &HalfField<S, 4>,
+        y: &HalfField<S, 4>,
+    ) -> Result<&Hopping<R, N, Sublattice<4>>> {
         let to = usize::from(y.geometry().parity() == Some(Parity::Odd));
-        self.common.check::<R, S, _>(x, &self.sites[1 - to])?;
-        self.hopping[to].apply(Pass::plain(false, 1.0), x, y)
+        self.common.check::<R, S, _>(x, &self.sites[1 - to]).map(|()| &self.hopping[to])
     }
 
     /// S†S, for [`Cg`](crate::Cg).
@@ -159,6 +173,19 @@ impl<R: Real, const N: usize, S: Spinors<R, N>> Dirac<S, Sublattice<4>> for Schu
             let pass = Pass { norm, ..Pass::plain(adjoint, 0.5) };
             self.common.add_term((&self.even_term, x), (&self.hopping[0], odd), pass, y)
         })
+    }
+
+    fn square(
+        &self,
+        adjoint_first: bool,
+        x: &HalfField<S, 4>,
+        y: &mut HalfField<S, 4>,
+        form: Option<DeviceScalar<'_, R>>,
+    ) -> Option<Result<()>> {
+        if const { size_of::<R>() == 4 && N == 3 && S::ELEMENTS == 12 } {
+            return self.packs.then(|| self.square_packed(adjoint_first, x, y, form));
+        }
+        None
     }
 }
 

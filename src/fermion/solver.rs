@@ -18,7 +18,7 @@ type Fermion<const N: usize> = Field<Spinor<f64, N>, 4>;
 /// Solves M·x = b for a [`Wilson`] operator, to a true residual in `f64`.
 ///
 /// It runs [`MixedCg`] on SS†, where S is the [`Schur`] complement, or M itself if there is none.
-/// On a device the inner links have 16 bits, if they are in SU(3) and the options name no storage.
+/// On a device the inner operator works in 16 bits, if the links are in SU(3) and the options name no storage.
 pub struct WilsonSolver<const N: usize> {
     operator: Wilson<f64, N>,
     inner: Inner<N>,
@@ -38,8 +38,7 @@ impl<const N: usize> WilsonSolver<N> {
     /// applies to the inner operator alone.
     pub fn new(gauge: &GaugeField<f64, N>, options: &WilsonOptions) -> Result<Self> {
         let (single, mut low, mut high) = (gauge.with::<f32>()?, *options, *options);
-        let on_devices =
-            gauge.links().communicator().max(u32::from(gauge.context().is_host()))? == 0;
+        let on_devices = gauge.is_on_devices()?;
         if options.storage == LinkStorage::SixteenBit {
             high.storage = LinkStorage::Automatic;
         } else if options.storage == LinkStorage::Automatic
@@ -97,7 +96,7 @@ impl<const N: usize> WilsonSolver<N> {
     }
 
     /// The same as [`Solver::solve_many`] does. On devices, four right-hand sides share each pass over
-    /// the links; on the host that is slower.
+    /// the links; on the host that gains nothing.
     pub fn solve_many(&self, bs: &[Fermion<N>], xs: &mut [Fermion<N>]) -> Result<Vec<Report>> {
         match self.on_devices {
             true => self.solver::<true>().solve_many(&self.operator, bs, xs),

@@ -1,6 +1,6 @@
 //! The site types of fermion fields.
 
-use crate::kernel::{Around, In};
+use crate::kernel::{Around, In, Out};
 use crate::{Complex, Lanes, Real, Site, SiteVector, Tensor, Value};
 
 /// A colour vector.
@@ -24,6 +24,9 @@ pub trait Spinors<R: Real, const N: usize>: Tensor<Element = Complex<R>, Primiti
         point: usize,
         column: usize,
     ) -> Value<Spinor<R, N>, L>;
+
+    #[doc(hidden)]
+    fn set<L: Lanes>(s: &Site<L>, field: &Out<Self>, column: usize, spinor: Value<Spinor<R, N>, L>);
 }
 
 impl<R: Real, const N: usize> Spinors<R, N> for Spinor<R, N> {
@@ -46,6 +49,11 @@ impl<R: Real, const N: usize> Spinors<R, N> for Spinor<R, N> {
     ) -> Value<Self, L> {
         s.neighbour(field, point)
     }
+
+    #[inline(always)]
+    fn set<L: Lanes>(s: &Site<L>, field: &Out<Self>, _: usize, spinor: Value<Self, L>) {
+        s.set(field, spinor);
+    }
 }
 
 impl<R: Real, const N: usize, const K: usize> Spinors<R, N> for SiteVector<Spinor<R, N>, K> {
@@ -67,5 +75,15 @@ impl<R: Real, const N: usize, const K: usize> Spinors<R, N> for SiteVector<Spino
         column: usize,
     ) -> Value<Spinor<R, N>, L> {
         s.neighbour_entry(field, point, column)
+    }
+
+    #[inline(always)]
+    fn set<L: Lanes>(
+        s: &Site<L>,
+        field: &Out<Self>,
+        column: usize,
+        spinor: Value<Spinor<R, N>, L>,
+    ) {
+        s.set_entry(field, column, spinor);
     }
 }

@@ -19,6 +19,17 @@ pub trait Dirac<S: Tensor, G: Geometry> {
         y: &mut Distributed<S, G>,
         norm: Option<DeviceScalar<'_, S::Primitive>>,
     ) -> Result<()>;
+
+    /// y = A†A·x or AA†·x, and form = xᴴy, if it has a faster way than two products.
+    fn square(
+        &self,
+        _adjoint_first: bool,
+        _x: &Distributed<S, G>,
+        _y: &mut Distributed<S, G>,
+        _form: Option<DeviceScalar<'_, S::Primitive>>,
+    ) -> Option<Result<()>> {
+        None
+    }
 }
 
 /// The operator M that [`WilsonOptions`] defines, on fields of [`Spinors`]. It copies the links, so
@@ -167,6 +178,9 @@ impl<'a, A> Squared<'a, A> {
     where
         A: Dirac<S, G>,
     {
+        if let Some(outcome) = self.operator.square(self.adjoint_first, x, y, form) {
+            return outcome;
+        }
         self.room.with(x.geometry(), x.context(), |between| {
             self.operator.multiply(self.adjoint_first, x, between, form)?;
             self.operator.multiply(!self.adjoint_first, between, y, None)

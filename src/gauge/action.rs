@@ -1,6 +1,7 @@
 //! The plaquette-and-rectangle action, its staples and its force.
 
 use super::Step::{Backward, Forward};
+use super::transport::Start;
 use super::{Directions, GaugeField, Link, LinkField, Links, TracelessAntiHermitian, Transporter};
 use crate::expression::operations::UnaryOperation;
 use crate::kernel::{In, InOut, Param};
@@ -94,19 +95,15 @@ impl<R: Real, const N: usize> Staples<R, N> {
         for (mu, sum) in self.directions.iter_mut().enumerate() {
             let (m, Action { plaquette, rectangle }) = (Forward(mu), action);
             let across = (0..4).filter(|&nu| nu != mu && directions.has(mu) && directions.has(nu));
-            let paths = across.flat_map(|nu| [Forward(nu), Backward(nu)]).flat_map(|n| {
-                [
-                    (plaquette, vec![n, m, -n]),
-                    (rectangle, vec![n, n, m, -n, -n]),
-                    (rectangle, vec![n, m, m, -n, -m]),
-                    (rectangle, vec![-m, n, m, m, -n]),
-                ]
+            let across = Vec::from_iter(across);
+            self.links.staples(mu, &across, plaquette, sum)?;
+            let paths = across.iter().flat_map(|&nu| [Forward(nu), Backward(nu)]).flat_map(|n| {
+                [[n, n, m, -n, -n], [n, m, m, -n, -m], [-m, n, m, m, -n]]
+                    .map(|path| (rectangle, path))
             });
-            self.links.sum_paths(
-                paths.filter(|(weight, _)| *weight != 0.0),
-                sum,
-                &mut self.room,
-            )?;
+            if rectangle != 0.0 {
+                self.links.add_paths(Start::Result, paths, sum, &mut self.room)?;
+            }
         }
         self.sum.stack(self.directions.each_ref())
     }

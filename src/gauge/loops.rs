@@ -4,6 +4,7 @@ use std::f64::consts::PI;
 use std::iter::repeat_n;
 
 use super::Step::{self, Backward, Forward};
+use super::transport::Start;
 use super::{GaugeField, LinkField, TracelessAntiHermitian, Transporter};
 use crate::expression::Expression;
 use crate::{Complex, Error, Real, Result, Scalar, T, X, Y, Z};
@@ -84,7 +85,7 @@ impl<R: Real, const N: usize> Transporter<R, N> {
     ) -> Result<()> {
         let round = [Forward(mu), Forward(nu), Backward(mu), Backward(nu)];
         let leaf = |first: usize| (0.25, [0, 1, 2, 3].map(|step| round[(first + step) % 4]));
-        self.sum_paths((0..4).map(leaf), mean, room)
+        self.add_paths(Start::Zero, (0..4).map(leaf), mean, room)
     }
 }
 

@@ -6,6 +6,7 @@ mod loops;
 mod matrices;
 mod plaquette;
 mod smearing;
+mod staples;
 mod transport;
 
 use crate::expression::Expression;
@@ -77,6 +78,11 @@ impl<R: Real, const N: usize> GaugeField<R, N> {
     /// The context that it belongs to.
     pub fn context(&self) -> &Context {
         self.links.context()
+    }
+
+    /// Whether every rank has it on a device. It is collective.
+    pub(crate) fn is_on_devices(&self) -> Result<bool> {
+        Ok(self.links.communicator().max(u32::from(self.context().is_host()))? == 0)
     }
 
     /// A copy, on the same context.

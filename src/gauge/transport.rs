@@ -158,19 +158,19 @@ impl<R: Real, const N: usize> Transporter<R, N> {
         }
     }
 
-    /// Room for the partial products of [`Self::sum_paths`].
+    /// Room for the partial products of [`Self::add_paths`].
     pub(crate) fn room(&self) -> Result<[LinkField<R, N>; 2]> {
         Ok([self.forward[0].zeros_like()?, self.forward[0].zeros_like()?])
     }
 
-    /// The sum of the products along some paths of two or more steps, each with a weight.
-    pub(super) fn sum_paths(
+    /// sum = start + the products along some paths of two or more steps, each with a weight.
+    pub(super) fn add_paths(
         &self,
+        mut start: Start,
         paths: impl IntoIterator<Item = (f64, impl AsRef<[Step]>)>,
         sum: &mut LinkField<R, N>,
         [tail, next]: &mut [LinkField<R, N>; 2],
     ) -> Result<()> {
-        let mut start = Start::Zero;
         for (weight, path) in paths {
             let [first, ref middle @ .., last] = *path.as_ref() else {
                 unreachable!("staples and leaves have three steps or more")
@@ -184,7 +184,7 @@ impl<R: Real, const N: usize> Transporter<R, N> {
             self.add_shifts(start, &[(weight, first)], product, sum)?;
             start = Start::Result;
         }
-        if matches!(start, Start::Zero) { sum.fill(Complex::default()) } else { Ok(()) }
+        Ok(())
     }
 
     /// y = start + Σ weight·shift(step, ψ) in one pass, for 1 to 8 steps.

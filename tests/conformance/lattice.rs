@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use relama::Result;
 use relama::prelude::*;
 
-use crate::harness::{ALONE, assert_refused, new_lattice, on_every_context};
+use crate::harness::{ALONE, assert_refused, new_lattice, on_every_context, world};
 use crate::reference::*;
 
 /// The site at an offset from another, with the first coordinate running fastest.
@@ -61,6 +61,7 @@ fn shifts_are_right_on_any_extents() {
         check_extents::<f64>(context)?;
         check_extents::<f32>(context)?;
         check_extents::<SiteVector<C64, 2>>(context)?;
+        check_extents::<SiteVector<C32, 3>>(context)?;
         check_extents::<SiteVector<i16, 3>>(context)
     });
 }
@@ -115,6 +116,38 @@ fn a_weighted_stencil_matches_a_loop_over_its_points() {
             StencilOperator::<S, 3>::new(&lattice, &LatticeStencil::forward(), &weights, context),
             &["3 weights", "6"],
         );
+        Ok(())
+    });
+}
+
+/// The host visits it in columns, and a device backwards every other time.
+#[test]
+fn a_wide_stencil_on_long_lines_matches_a_loop_over_its_points() {
+    let (extents @ [width, height], weights) = ([50_021, 13], random::<f64>(10, 1));
+    let offsets: [_; 10] =
+        std::array::from_fn(|k| [[0, k as isize - 4], [k as isize - 6, 0]][k % 2]);
+    let xs = random::<f64>(width * height, 2);
+    let product = |site: usize| -> f64 {
+        let is_inside = |k: &usize| (site % width).wrapping_add_signed(offsets[*k][0]) < width;
+        (0..10)
+            .filter(is_inside)
+            .map(|k| weights[k] * xs[displaced(extents, site, offsets[k])])
+            .sum()
+    };
+    let expected = Vec::from_iter((0..xs.len()).map(|site| C64::from(product(site))));
+    on_every_context(|context| {
+        let lattice = Lattice::new(extents, world())?.with_border(X, Border::Absorbing)?;
+        let operator =
+            StencilOperator::new(&lattice, &LatticeStencil::new(offsets), &weights, context)?;
+        let (x, form) = (field(&lattice, &xs, context)?, DeviceScalars::zeros(1, context)?);
+        let mut ys = [(); 3].map(|()| poisoned(&lattice, context).unwrap());
+        operator.apply(&x, &mut ys[0])?;
+        operator.apply(&x, &mut ys[1])?;
+        operator.apply_quadratic(&x, &mut ys[2], form.at(0))?;
+        for y in ys {
+            assert_close(&y.to_vec()?, expected.iter().copied(), 32.0);
+        }
+        assert_sum(form.at(0).get()?, xs.iter().zip(&expected).map(|(x, y)| x * y));
         Ok(())
     });
 }

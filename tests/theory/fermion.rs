@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 
 use relama::fermion::{
-    LinkStorage, Schur, Spinor, Wilson, WilsonOptions, WilsonSolver, gamma, gamma5,
+    LinkStorage, Pack, Schur, Spinor, Unpack, Wilson, WilsonOptions, WilsonSolver, gamma, gamma5,
 };
 use relama::gauge::Link;
 use relama::gauge::Step::{Backward, Forward};
@@ -204,6 +204,46 @@ fn only_links_in_su3_are_compressed() {
         assert_eq!(check(&gauge, LinkStorage::Automatic, 7.2)?, LinkStorage::Whole);
         assert_refused(check(&gauge, LinkStorage::TwoRows, 7.2), &["not in SU(3)"]);
         assert_refused(check(&gauge, LinkStorage::SixteenBit, 7.2), &["not in SU(3)"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn packed_spinors_keep_four_digits_at_any_size() {
+    on_every_context(|context| {
+        let lattice = new_lattice([4, 2, 2, 4])?;
+        let gauge = GaugeField::<f64, 3>::random(&lattice, &mut Random::new(1), context)?;
+        let options = antiperiodic(-0.5).twisted_mass(0.3);
+        let exact = Schur::new(&gauge, &options)?;
+        let rounded = Schur::new(&gauge.with::<f32>()?, &options.storage(LinkStorage::SixteenBit))?;
+        let x = noise::<Spinor<f64, 3>>(&lattice, 1, context)?.half(Parity::Even)?;
+        let (even, odd) = (x.geometry(), &x.geometry().opposite());
+        let (mut low, mut packed) =
+            (HalfField::zeros(even, context)?, HalfField::zeros(even, context)?);
+        let mut found = low.zeros_like()?;
+        for size in [0.0, 2e-27, 6e29, 1.0] {
+            low.assign((size * &x).with::<f32>())?;
+            packed.assign((&low).map(Pack))?;
+            found.assign((&packed).map(Unpack))?;
+            let mut errors = widen(&found.to_vec()?).into_iter().zip(widen(&low.to_vec()?));
+            assert!(errors.all(|(a, b)| (a - b).l1_norm() <= 2.0 * 2e-5 * 1.5 * size), "{size}");
+        }
+
+        let (mut expected, mut hopped) =
+            (HalfField::zeros(odd, context)?, HalfField::zeros(odd, context)?);
+        exact.hopping(&x, &mut expected)?;
+        rounded.hopping_packed(&packed, &mut hopped)?;
+        let mut unpacked = HalfField::zeros(odd, context)?;
+        unpacked.assign((&hopped).map(Unpack))?;
+        assert_close(&unpacked.to_vec()?, widen(&expected.to_vec()?), 8192.0);
+
+        // On a device the fields in between are packed.
+        let (mut square, form) = (x.zeros_like()?, DeviceScalars::zeros(1, context)?);
+        exact.normal().apply(&x, &mut square)?;
+        rounded.normal().apply_quadratic(&low, &mut found, form.at(0))?;
+        assert_close(&[form.at(0).get()?], [x.dot(&square)?], 1024.0);
+        square.scal(0.05.into()).and(found.scal(0.05.into()))?;
+        assert_close(&found.to_vec()?, widen(&square.to_vec()?), 2048.0);
         Ok(())
     });
 }

@@ -20,6 +20,8 @@ const CUDA_C: Dialect = Dialect {
     barrier: "__syncthreads()",
     increment: "atomicAdd(pointer, 1U)",
     load_once: "__ldcs(pointer)",
+    store_once: "__stcs(pointer, value)",
+    i32_from_f32: "__float2int_rz(real)",
     f32_from_bits: "__uint_as_float(bits)",
     f64_from_bits: "__longlong_as_double((long long)(bits))",
 };

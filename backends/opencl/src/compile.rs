@@ -17,6 +17,7 @@ use relama_interface::{Error, Result};
 
 use crate::DeviceLimits;
 use crate::device::failure;
+use crate::discovery::is_nvidia;
 
 const OPENCL_C: Dialect = Dialect {
     preamble: include_str!("preamble.cl"),
@@ -32,7 +33,9 @@ const OPENCL_C: Dialect = Dialect {
     blocks: "((u32)get_num_groups(0))",
     barrier: "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)",
     increment: "atomic_inc(pointer)",
-    load_once: "(*(pointer))",
+    load_once: "read_once(pointer)",
+    store_once: "write_once(pointer, value)",
+    i32_from_f32: "convert_int_sat(real)",
     f32_from_bits: "as_float(bits)",
     f64_from_bits: "as_double(bits)",
 };
@@ -147,8 +150,12 @@ impl OpenClCompiler {
 fn options(device: &Device, limits: DeviceLimits) -> Result<String, ClError> {
     let is_exact = device.single_fp_config()? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
     let rounding = if is_exact { " -cl-fp32-correctly-rounded-divide-sqrt" } else { "" };
+    let vendor = if is_nvidia(device) { " -DFOR_NVIDIA" } else { "" };
     // Some drivers print their count of warnings on the user's terminal.
-    Ok(format!("-cl-std=CL1.2 -w{rounding}{}", if limits.has_f64 { "" } else { " -DWITHOUT_F64" }))
+    Ok(format!(
+        "-cl-std=CL1.2 -w{rounding}{vendor}{}",
+        if limits.has_f64 { "" } else { " -DWITHOUT_F64" }
+    ))
 }
 
 /// A kernel, and its program, whose handle some drivers forget unless it is held.

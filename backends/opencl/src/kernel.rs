@@ -16,18 +16,24 @@ pub(crate) struct Kernel {
     /// Arguments are state of the kernel, so it is locked from the first one to the launch.
     kernel: Mutex<BuiltKernel>,
     threads: u32,
+    resident_blocks: u32,
     device: Arc<Device>,
 }
 
 impl Kernel {
     pub fn new(device: &Arc<Device>, program: &Program, kernel: BuiltKernel) -> Self {
-        Self { kernel: Mutex::new(kernel), threads: program.threads(), device: device.clone() }
+        Self {
+            kernel: Mutex::new(kernel),
+            threads: program.threads(),
+            resident_blocks: DeviceLimits::resident_blocks(device.compute_units, program),
+            device: device.clone(),
+        }
     }
 }
 
 impl Executable for Kernel {
     fn resident_blocks(&self) -> u32 {
-        DeviceLimits::resident_blocks(self.device.compute_units, self.threads)
+        self.resident_blocks
     }
 
     unsafe fn launch(&self, blocks: u32, arguments: &[DeviceArgument]) -> Result<()> {

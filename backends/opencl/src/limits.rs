@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use relama_interface::backend::Program;
 use relama_interface::{Error, PrimitiveType, Result};
 
 /// The threads in the largest block of a generated kernel.
@@ -60,10 +61,11 @@ impl DeviceLimits {
         self.has_f64 || primitive != PrimitiveType::F64
     }
 
-    /// An estimate of the blocks of `threads` threads that so many compute units run at once, which
-    /// neither OpenCL nor SYCL can be asked.
-    pub fn resident_blocks(compute_units: u32, threads: u32) -> u32 {
-        compute_units * (2048 / threads).max(1)
+    /// An estimate of the blocks of a program that so many compute units run at once, which
+    /// neither OpenCL nor SYCL can be asked. With too many, a reduction sweeps the lattice several
+    /// times, and its neighbours leave the cache.
+    pub fn resident_blocks(compute_units: u32, program: &Program) -> u32 {
+        compute_units * program.resident().unwrap_or(2048 / program.threads()).max(1)
     }
 }
 

@@ -6,3 +6,26 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 #define __restrict__ restrict
+
+// OpenCL has no loads and stores that stay out of the caches.
+#if defined(FOR_NVIDIA)
+#define ONCE(type, suffix, in, out) \
+  static inline __attribute__((overloadable)) type read_once(__global const type* pointer) { \
+    type value; \
+    asm("ld.global.cs." suffix " %0, [%1];" : out(value) : "l"(pointer)); \
+    return value; \
+  } \
+  static inline __attribute__((overloadable)) void write_once(__global type* pointer, type value) { \
+    asm volatile("st.global.cs." suffix " [%0], %1;" : : "l"(pointer), in(value)); \
+  }
+ONCE(float, "f32", "f", "=f")
+ONCE(double, "f64", "d", "=d")
+ONCE(short, "s16", "h", "=h")
+ONCE(int, "s32", "r", "=r")
+ONCE(unsigned int, "u32", "r", "=r")
+ONCE(long, "s64", "l", "=l")
+ONCE(unsigned long, "u64", "l", "=l")
+#else
+#define read_once(pointer) (*(pointer))
+#define write_once(pointer, value) (*(pointer) = (value))
+#endif

@@ -28,6 +28,8 @@ const SYCL: Dialect = Dialect {
     increment: "sycl::atomic_ref<u32, sycl::memory_order::relaxed, sycl::memory_scope::device, \
                 sycl::access::address_space::global_space>(*(pointer)).fetch_add(1U)",
     load_once: "(*(pointer))",
+    store_once: "(*(pointer) = (value))",
+    i32_from_f32: "(real != real ? 0 : real >= 0x1p31f ? 0x7fffffff : (i32)fmax(real, -0x1p31f))",
     f32_from_bits: "sycl::bit_cast<f32>((u32)(bits))",
     f64_from_bits: "sycl::bit_cast<f64>((u64)(bits))",
 };
@@ -39,6 +41,7 @@ pub(crate) struct Kernel {
     kernel: Handle,
     _native: Option<BuiltKernel>,
     threads: u32,
+    resident_blocks: u32,
     device: Arc<Device>,
 }
 
@@ -58,6 +61,10 @@ impl Kernel {
             kernel,
             _native: Some(native),
             threads: program.threads(),
+            resident_blocks: DeviceLimits::resident_blocks(
+                device.description.compute_units,
+                program,
+            ),
             device: device.clone(),
         })
     }
@@ -80,13 +87,22 @@ impl Kernel {
             )
         });
         outcome.map_err(|error| refuse(error.to_string()))?;
-        Ok(Self { kernel, _native: None, threads: program.threads(), device: device.clone() })
+        Ok(Self {
+            kernel,
+            _native: None,
+            threads: program.threads(),
+            resident_blocks: DeviceLimits::resident_blocks(
+                device.description.compute_units,
+                program,
+            ),
+            device: device.clone(),
+        })
     }
 }
 
 impl Executable for Kernel {
     fn resident_blocks(&self) -> u32 {
-        DeviceLimits::resident_blocks(self.device.description.compute_units, self.threads)
+        self.resident_blocks
     }
 
     unsafe fn launch(&self, blocks: u32, arguments: &[DeviceArgument]) -> Result<()> {

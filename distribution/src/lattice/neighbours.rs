@@ -7,14 +7,14 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use relama_interface::kernel::NeighbourMap;
+use relama_interface::kernel::{Layers, NeighbourMap};
 use relama_interface::{Complex, Context, Layout, Result};
 use rustc_hash::FxHashMap;
 
 use super::{Border, Lattice, Parity};
 use crate::{Geometry, Owner, Plan};
 
-/// The neighbour maps that a lattice keeps. Each takes 4 bytes a site.
+/// The neighbour maps that a lattice keeps. Most take far less than a byte a site.
 const KEPT_MAPS: usize = 64;
 /// Fields keep the halos of stencils up to this wide. A wider one may be as large as the field.
 const KEPT_WIDTH: usize = 4;
@@ -114,6 +114,25 @@ impl<const D: usize> Lattice<D> {
                     .ok_or(there)
             })
         };
+        // For each first coordinate, how many from it on have their neighbours one after another.
+        let mut spans = vec![1; own[0].len()];
+        for x in (1..spans.len()).rev() {
+            let follows = |table: &[Vec<Reached>; D]| {
+                let (before, after) = (table[0][x - 1], table[0][x]);
+                is_own(0, before) && is_own(0, after) && before.coordinate + 1 == after.coordinate
+            };
+            if tables.iter().all(follows) {
+                spans[x - 1] += spans[x];
+            }
+        }
+        // How many sites from this one on have own neighbours at the same distances.
+        let alike = |site: usize| {
+            if readers.is_some() != read.is_some() || neighbours(site).any(|found| found.is_err()) {
+                return 1;
+            }
+            let x = self.site_with(readers, site) % spans.len();
+            usize::div_ceil(spans[x], 1 << halvings)
+        };
 
         // All ranks take the same way here, even one that needs nothing itself.
         let crosses = |axis: usize| {
@@ -122,8 +141,10 @@ impl<const D: usize> Lattice<D> {
         };
         let (mut halo, mut slots) = (None, FxHashMap::default());
         if (0..D).any(crosses) {
+            let next = |&site: &usize| Some(site + alike(site)).filter(|&next| next < sites);
+            let firsts = std::iter::successors((sites > 0).then_some(0), next);
             let mut ghosts: Vec<[Reached; D]> =
-                (0..sites).flat_map(neighbours).filter_map(Result::err).collect();
+                firsts.flat_map(neighbours).filter_map(Result::err).collect();
             ghosts.sort_unstable_by(|a, b| a.iter().rev().cmp(b.iter().rev()));
             ghosts.dedup();
             let plan = Plan::new(
@@ -147,18 +168,27 @@ impl<const D: usize> Lattice<D> {
                 .zip(plan.slots(halo.insert(self.communicator().agree(planned)?)))
                 .collect();
         }
-        self.communicator().agree(NeighbourMap::with_halo(
-            sites,
-            sources,
-            halo,
-            offsets.len(),
-            context,
-            |site, found| {
+        let map =
+            NeighbourMap::with_halo(sites, sources, halo, offsets.len(), context, |site, found| {
                 found.iter_mut().zip(neighbours(site)).for_each(|(found, source)| {
                     *found = source.unwrap_or_else(|ghost| sources + slots[&ghost])
                 });
-            },
-        ))
+                alike(site)
+            });
+        Ok(self.communicator().agree(map)?.in_layers(self.layers(readers, offsets)))
+    }
+
+    /// The layers of this rank's sites of one parity, or of all.
+    fn layers(&self, parity: Option<Parity>, offsets: &[[isize; D]]) -> Layers {
+        let extents = self.inner.local_extents;
+        let stride =
+            |axis: usize| extents[..axis].iter().product::<usize>() >> u32::from(parity.is_some());
+        let reach = |axis: usize| {
+            let steps = offsets.iter().map(|offset| offset[axis].unsigned_abs());
+            steps.max().unwrap_or_default().min(extents[axis])
+        };
+        let edge = (0..D - 1).map(|axis| reach(axis) * stride(axis)).max().unwrap_or_default();
+        Layers { sites: stride(D - 1), reach: reach(D - 1), edge }
     }
 
     fn reach(&self, axis: usize, from: usize, step: isize) -> Reached {

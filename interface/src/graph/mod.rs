@@ -75,6 +75,8 @@ pub(crate) struct Summary {
     pub live: Vec<bool>,
     /// For each argument, the number of stencil points that it must have.
     pub points: Vec<usize>,
+    /// Whether any argument is read at one.
+    pub reads_neighbours: bool,
     /// The first output that is never set.
     pub unset_output: Option<usize>,
     /// The types that it computes with or is given.
@@ -166,6 +168,7 @@ impl Graph {
             arguments.position(|(index, argument)| argument.role == Role::Out && !is_set(index));
         self.summary = Summary {
             live,
+            reads_neighbours: points.iter().any(|&points| points > 0),
             points,
             unset_output,
             primitives,

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rustc_hash::FxHashMap;
 
 use super::{Component, Graph, Node, NodeId, Operation};
-use crate::kernel::{Accumulator, Binder, Neighbours, Place, Signature, Slot};
+use crate::kernel::{Accumulator, Binder, Neighbours, Phase, Place, Signature, Slot};
 use crate::lanes::{Bits, Operations};
 use crate::number::{Arithmetic, Comparison, Function, Function2, IntegerOp, Reduction};
 use crate::{Integer, Primitive, PrimitiveType, Real, Tensor, Value};
@@ -195,21 +195,16 @@ impl Operations for Tracer {
         })
     }
 
-    unsafe fn reads_halo(_: &Neighbours, _: usize) -> bool {
-        false
-    }
+    unsafe fn tend_neighbours<S: Tensor>(_: &Neighbours, _: Phase<'_>) {}
 
-    unsafe fn find_neighbours<S: Tensor>(_: &Neighbours, _: usize) {}
-
-    unsafe fn neighbour<S: Tensor>(
-        neighbours: &Neighbours,
+    unsafe fn neighbour<E: Tensor, S: Tensor>(
+        _: &Neighbours,
         point: usize,
-        first: usize,
-        _: usize,
-    ) -> Value<S, Self> {
+        part: Place,
+    ) -> Value<E, Self> {
         Value::from_parts(|c| {
-            let component = Component { argument: neighbours.slot.address, index: first + c };
-            number::<S::Primitive>(Operation::Neighbour { component, point })
+            let component = Component { argument: part.slot.address, index: part.first + c };
+            number::<E::Primitive>(Operation::Neighbour { component, point })
         })
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::domain::Domain;
-use super::{NeighbourMap, Role, Signature};
+use super::{Layers, NeighbourMap, Role, Signature};
 use crate::array::{RawArray, Space};
 use crate::ranks::{Packer, Transport};
 use crate::{Context, Error, Result};
@@ -77,6 +77,24 @@ impl<'a> Bindings<'a> {
     #[inline]
     pub(super) fn transport(&self) -> Option<&'a dyn Transport> {
         self.home.and_then(|(_, space)| space.transport())
+    }
+
+    /// The layers of the kernel's stencils, and the bytes of one site in all its distinct arrays.
+    #[inline]
+    pub(super) fn footprint(&self) -> (Layers, usize) {
+        let (mut layers, mut bytes, mut seen) = (Layers::default(), 0, SmallVec::<[_; 12]>::new());
+        for entry in &self.entries {
+            if let Data::Around(_, map, _) = &entry.data {
+                layers = layers.with(map.layers);
+            }
+            if let Data::Sites(array) | Data::Around(array, ..) = entry.data
+                && !seen.contains(&std::ptr::from_ref(array))
+            {
+                seen.push(std::ptr::from_ref(array));
+                bytes += entry.signature.bytes();
+            }
+        }
+        (layers, bytes)
     }
 
     /// A context that holds the first array.

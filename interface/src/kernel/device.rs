@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::bindings::Data;
 use super::collective::{Pass, Wait, in_passes};
 use super::domain::Domain;
-use super::{Bindings, Role};
+use super::{Bindings, Role, order};
 use crate::backend::{DeviceArgument, Program};
 use crate::context::Prepared;
 use crate::graph::Graph;
@@ -13,6 +13,9 @@ use crate::source::{Variant, tile_sites};
 use crate::{Context, Result};
 
 pub(crate) type DeviceArguments = SmallVec<[DeviceArgument; 32]>;
+
+/// A launch that moves fewer bytes finds them in a device's cache in any order.
+const CACHED_BYTES: usize = 32 << 20;
 
 /// The program of a launch with halos or exact sums, which the graph's own does not have.
 type VariantProgram<'a> = Option<(Variant, &'a Prepared<Program>)>;
@@ -43,9 +46,15 @@ pub(super) fn run(
 ) -> Result<()> {
     let compiled = variant
         .map_or_else(|| prepared.compiled(context), |(_, program)| program.compiled(context))?;
+    let is_large = domain.len().saturating_mul(prepared.recipe.summary.bytes) > CACHED_BYTES;
+    let backwards = match prepared.recipe.terms.is_empty() {
+        true => is_large && order::turn(),
+        // The order of the blocks is that of a sum's terms.
+        false => order::keep_forwards(),
+    };
     let queue = |results: usize| {
         in_passes(wait, |pass| {
-            let mut arguments = arguments(context, domain, bindings, results)?;
+            let mut arguments = arguments(context, domain, backwards, bindings, results)?;
             if bindings.has_halo {
                 let pass = [Pass::All, Pass::Interior, Pass::Boundary]
                     .iter()
@@ -96,10 +105,12 @@ fn result_bytes(data: &Data<'_>) -> usize {
 fn arguments(
     context: &Context,
     domain: Domain,
+    backwards: bool,
     bindings: &Bindings<'_>,
     results: usize,
 ) -> Result<DeviceArguments> {
-    let extents = [domain.len(), domain.full(), domain.tail(), domain.lane_mask()];
+    let extents =
+        [domain.len(), domain.full(), domain.tail(), domain.lane_mask(), backwards.into()];
     let mut arguments: DeviceArguments = extents.into_iter().map(DeviceArgument::count).collect();
     let mut result_offset = 0;
     for entry in &bindings.entries {

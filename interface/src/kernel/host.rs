@@ -14,7 +14,7 @@ use super::bindings::{Data, Entry};
 use super::collective::{Pass, Wait, in_passes};
 use super::domain::Domain;
 use super::launch::Erased;
-use super::{Binder, Bindings, Role, Signature, Slot};
+use super::{Binder, Bindings, Layers, Role, Signature, Slot, order};
 use crate::array::ROW_BYTES;
 use crate::graph::Graph;
 use crate::lanes::MAX_LANES;
@@ -28,6 +28,9 @@ pub(super) struct Chunk<'a> {
     pub pass: Pass,
     pub domain: Domain,
 }
+
+/// The cost of the sites that a thread computes while memory answers a request.
+const LATENCY: usize = 36 << 10;
 
 /// A cache line.
 #[derive(Clone, Copy, Default)]
@@ -84,8 +87,20 @@ pub(super) fn run(
 ) -> Result<()> {
     let (backend, len) = (context.host_backend(), domain.len());
     let isa = backend.isa();
+    let (layers, site_bytes) = match graph.summary.reads_neighbours {
+        true => bindings.footprint(),
+        false => (Layers::default(), graph.summary.bytes),
+    };
+    let (bytes, threads) = (len.saturating_mul(site_bytes), backend.threads());
     // Outputs that cannot stay in the caches are not worth reading into them first.
-    let streams = len.saturating_mul(graph.summary.bytes) > (4 << 20) * backend.threads().max(12);
+    let streams = bytes > (4 << 20) * threads.max(12);
+    // The processor prefetches by itself for a light kernel that reads its arrays in order.
+    let is_heavy = graph.summary.reads_neighbours || graph.summary.cost > 2 * site_bytes;
+    let lookahead = match is_heavy && bytes > (2 << 20) * threads {
+        true => (LATENCY / graph.summary.cost).max(1),
+        false => 0,
+    };
+    let columns = layers.columns(site_bytes).filter(|columns| columns.pieces(len) >= 8 * threads);
 
     let mut slots = SmallVec::<[Slot; 12]>::new();
     let (mut results, mut scratch, mut awaited) = (0, 0, SmallVec::<[_; 12]>::new());
@@ -113,11 +128,11 @@ pub(super) fn run(
                     .extra
                     .unwrap_or(0)
                     .wrapping_sub(map.halo_start() * entry.signature.bytes());
-                let table = map.step_table(kernel.lanes(isa))?;
+                let table = map.step_table(kernel.lanes(isa), entry.signature)?;
                 (slot.detail, slot.local) =
                     (std::ptr::from_ref(table).expose_provenance(), scratch);
-                scratch += table.scratch_bytes(entry.signature);
-                awaited.extend(wait.is_some().then(|| map.clone()));
+                scratch += table.scratch_bytes();
+                awaited.extend(wait.is_some().then(|| (map.clone(), entry.signature)));
             }
             (_, &Data::Table(_, last)) => slot.detail = last,
             _ => {}
@@ -125,8 +140,8 @@ pub(super) fn run(
         slots.push(slot);
     }
     let mut tables = SmallVec::<[_; 12]>::new();
-    for map in &awaited {
-        tables.push(map.step_table(kernel.lanes(isa))?);
+    for (map, signature) in &awaited {
+        tables.push(map.step_table(kernel.lanes(isa), *signature)?);
     }
     bindings.commit(context);
 
@@ -141,7 +156,8 @@ pub(super) fn run(
         1 => (1, len),
         count => {
             // The fence after a streamed chunk takes as long as tens of kilobytes do.
-            let count = if streams && results == 0 { count.div_ceil(8) } else { count };
+            let is_coarse = streams && results == 0 && columns.is_none();
+            let count = if is_coarse { count.div_ceil(8) } else { count };
             let sites = len.div_ceil(count).next_multiple_of(ROW_BYTES);
             (len.div_ceil(sites), sites)
         }
@@ -163,6 +179,7 @@ pub(super) fn run(
                         slots,
                         given: &bindings.given,
                         partials,
+                        lookahead,
                         scratch: scratch.as_mut_ptr().expose_provenance(),
                     };
                     // SAFETY: the launch has checked the signatures and the domain. Chunks start on
@@ -173,13 +190,32 @@ pub(super) fn run(
                     Isa::finish_streaming();
                 }
             };
-            let task = |chunk: usize| {
-                run_chunk(chunk, &slots, chunk * chunk_sites..len.min((chunk + 1) * chunk_sites))
+            let task = |chunks: Range<usize>| {
+                // Only partial results need chunks kept apart.
+                let joined = if results == 0 { chunks.len().max(1) } else { 1 };
+                for chunk in chunks.step_by(joined) {
+                    run_chunk(
+                        chunk,
+                        &slots,
+                        chunk * chunk_sites..len.min((chunk + joined) * chunk_sites),
+                    )
+                }
             };
             if chunks == 1 {
-                task(0)
+                run_chunk(0, &slots, 0..len)
+            } else if let Some(columns) = columns {
+                // A piece has the chunks that start in it.
+                backend.for_each(columns.pieces(len), &|piece| {
+                    let Range { start, end } = columns.piece(piece, len);
+                    task(start.div_ceil(chunk_sites)..end.div_ceil(chunk_sites))
+                })
             } else {
-                backend.for_each_costing(chunks, total_cost, &task)
+                let backwards = !streams && order::turn();
+                backend.for_each_costing(chunks, total_cost, &|index| {
+                    let chunk =
+                        if backwards { order::mirror(index, chunks, threads) } else { index };
+                    task(chunk..chunk + 1)
+                })
             }
             if ragged > 0 {
                 let sites = len..len + ragged;

@@ -53,7 +53,7 @@ impl<T: 'static, K: Kernel<T>> Erased for Typed<'_, K, T> {
     }
 
     fn lanes(&self, isa: Isa) -> usize {
-        isa.dispatch(CountLanes::<K::Parameters>(PhantomData))
+        isa.dispatch(CountLanes::<K, T>(PhantomData))
     }
 
     unsafe fn run(&self, isa: Isa, chunk: Chunk<'_>) {
@@ -61,11 +61,12 @@ impl<T: 'static, K: Kernel<T>> Erased for Typed<'_, K, T> {
     }
 }
 
-struct CountLanes<P>(PhantomData<P>);
+struct CountLanes<K, T>(PhantomData<(K, T)>);
 
-impl<P: Bind> OnLanes for CountLanes<P> {
+impl<T: 'static, K: Kernel<T>> OnLanes for CountLanes<K, T> {
     type Output = usize;
-    const WIDE: bool = P::WIDE;
+    const WIDE: bool = K::Parameters::WIDE;
+    const IS_PORTABLE: bool = K::IS_FOR_DEVICES;
 
     fn run<L: Lanes>(self) -> usize {
         L::LANES
@@ -80,6 +81,7 @@ struct RunChunk<'a, K, T> {
 impl<T: 'static, K: Kernel<T>> OnLanes for RunChunk<'_, K, T> {
     type Output = ();
     const WIDE: bool = K::Parameters::WIDE;
+    const IS_PORTABLE: bool = K::IS_FOR_DEVICES;
 
     #[inline(never)]
     fn run<L: Lanes>(self) {

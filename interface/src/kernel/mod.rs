@@ -19,11 +19,13 @@
 mod arguments;
 mod bindings;
 mod collective;
+mod cursor;
 mod device;
 mod domain;
 mod host;
 mod launch;
 mod neighbours;
+mod order;
 mod parameters;
 mod several;
 mod site;
@@ -36,16 +38,19 @@ pub use arguments::Argument;
 pub(crate) use arguments::Stored;
 pub use bindings::Bindings;
 pub(crate) use collective::Pass;
+pub(crate) use cursor::Neighbours;
 pub(crate) use device::DeviceArguments;
 pub(crate) use host::{chunk_cost, with_words};
-pub(crate) use neighbours::READS_HALO;
+pub(crate) use neighbours::{CLASS_ROW, READS_HALO};
 pub use neighbours::{NeighbourMap, Neighbourhood};
+pub use order::Layers;
+pub(crate) use parameters::Phase;
 pub use parameters::{
     Adding, Around, Combine, Greatest, In, InOut, Least, Max, Min, Out, Param, Parameters, Sites,
     Sum, Table, Total, Uniform,
 };
 pub use site::{Readable, Site};
-pub(crate) use slots::{Accumulator, Binder, Neighbours, Place, Role, Signature, Slot};
+pub(crate) use slots::{Accumulator, Binder, Place, Role, Signature, Slot};
 
 /// What to do at each site.
 ///
@@ -61,6 +66,10 @@ pub(crate) use slots::{Accumulator, Binder, Neighbours, Place, Role, Signature, 
 pub trait Kernel<T: 'static = ()>: Clone + Eq + Send + Sync + 'static {
     /// The parameters.
     type Parameters: Parameters;
+
+    /// Whether it is meant for devices. The host then runs it on its portable instruction set
+    /// alone, which takes a third of the time to compile.
+    const IS_FOR_DEVICES: bool = false;
 
     /// Computes the sites in the lanes `L`.
     fn site<L: Lanes>(&self, site: &Site<L>, parameters: &Self::Parameters);

@@ -5,7 +5,7 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use super::{Accumulator, Binder, Neighbours, Role, Signature, Slot};
+use super::{Accumulator, Binder, Neighbours, Pass, Role, Signature, Slot};
 use crate::array::{Packing, Rows};
 use crate::number::Reduction;
 use crate::{Element, Lanes, Primitive, Tensor};
@@ -18,14 +18,20 @@ impl<B: Bind> Parameters for B {}
 /// A moment in the life of a parameter.
 #[derive(Clone, Copy)]
 pub enum Phase<'a> {
-    Start,
-    /// Sets the flag if the step that starts at this site reads a halo.
-    Probe(usize, &'a Cell<bool>),
-    /// Before the step that starts at this site.
-    Step(usize),
-    /// After it.
+    /// Before a chunk that starts at this site.
+    Start(usize),
+    /// Before the stretch that starts at this site, which each parameter may cut short.
+    Stretch(usize, &'a Stretch),
+    /// After the step that starts at this site.
     StepDone(usize),
     Finish,
+}
+
+/// Consecutive steps whose neighbours all lie at the same distances.
+pub struct Stretch {
+    pub(super) pass: Pass,
+    pub end: Cell<usize>,
+    pub reads_halo: Cell<bool>,
 }
 
 /// How the driver makes and tends parameters. Other crates cannot name it, which seals them.
@@ -102,15 +108,7 @@ impl<S: Tensor> Bind for Around<S> {
     #[inline(always)]
     unsafe fn enter_phase<L: Lanes>(&self, phase: Phase<'_>) {
         // SAFETY: the caller's promise.
-        unsafe {
-            match phase {
-                Phase::Probe(site, flag) => {
-                    flag.set(flag.get() | L::reads_halo(&self.neighbours, site))
-                }
-                Phase::Step(site) => L::find_neighbours::<S>(&self.neighbours, site),
-                _ => {}
-            }
-        }
+        unsafe { L::tend_neighbours::<S>(&self.neighbours, phase) }
     }
 }
 
@@ -213,8 +211,8 @@ impl<S: Tensor, O: Combine<S>> Bind for Total<S, O> {
     #[inline(always)]
     unsafe fn enter_phase<L: Lanes>(&self, phase: Phase<'_>) {
         match phase {
-            Phase::Start => L::start_reduction(O::REDUCTION, &self.accumulator),
-            Phase::Probe(..) | Phase::Step(_) => {}
+            Phase::Start(_) => L::start_reduction(O::REDUCTION, &self.accumulator),
+            Phase::Stretch(..) => {}
             // SAFETY: the caller's promise.
             Phase::StepDone(site) => unsafe { L::keep_terms(&self.accumulator, site) },
             // SAFETY: the caller's promise.

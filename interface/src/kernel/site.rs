@@ -3,10 +3,10 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use super::parameters::{Around, Bind, Broadcast, Combine, Phase, Sites, Table, Total};
+use super::parameters::{Around, Bind, Broadcast, Combine, Phase, Sites, Stretch, Table, Total};
 use super::{Binder, Kernel, Pass, Place};
 use crate::array::{Packing, Rows};
-use crate::lanes::Bits;
+use crate::lanes::{Bits, is_small};
 use crate::{Element, Lanes, SiteVector, Tensor, Value};
 
 /// The sites that a kernel is computing, one in each lane.
@@ -14,8 +14,10 @@ pub struct Site<L> {
     first: usize,
     /// The lanes that are not padding; all bits are set if none is.
     active: Bits,
-    /// Whether the kernel reads neighbours. The processor prefetches for any other by itself.
-    prefetches: bool,
+    /// Whether the kernel reads neighbours. If not, the processor prefetches small tensors by itself.
+    reads_neighbours: bool,
+    /// As in the [`Binder`].
+    lookahead: usize,
     lanes: PhantomData<(L, *const ())>,
 }
 
@@ -53,14 +55,15 @@ impl<L: Lanes> Site<L> {
     /// The place is all or a part of a site of a parameter.
     #[inline(always)]
     fn load<S: Tensor>(&self, place: Place) -> Value<S, L> {
-        if self.prefetches {
-            L::prefetch::<S>(1, || place);
-        }
-        Value::<S, L>::enter(
+        let value = Value::<S, L>::enter(
             #[inline(always)]
             // SAFETY: a site and its parameters exist only inside the launch that made them both.
             || unsafe { L::load(place) },
-        )
+        );
+        if self.reads_neighbours || const { !is_small(S::COMPONENTS) } {
+            L::prefetch::<S>(self.lookahead, || (place, true));
+        }
+        value
     }
 
     /// The value of a parameter here. After [`set`](Self::set), it is the value that was set.
@@ -115,18 +118,21 @@ impl<L: Lanes> Site<L> {
         first: usize,
     ) -> Value<E, L> {
         let neighbours = &array.neighbours;
-        // A step may read two groups, so the first that is new is two ahead.
-        L::prefetch::<E>(
-            2,
-            #[inline(always)]
-            // SAFETY: as in `load`.
-            || unsafe { neighbours.places(point, first, S::COMPONENTS).1[0] },
-        );
-        Value::<E, L>::enter(
-            #[inline(always)]
-            // SAFETY: as in `load`.
-            || unsafe { L::neighbour(neighbours, point, first, S::COMPONENTS) },
-        )
+        let part = Place { first, ..Place::whole::<S>(neighbours.slot, self.first, false) };
+        // SAFETY: as in `load`.
+        let value = unsafe { L::neighbour::<E, S>(neighbours, point, part) };
+        // Small tensors are asked for once a step, and not at each point.
+        if const { !is_small(S::COMPONENTS) } {
+            L::prefetch::<E>(
+                self.lookahead,
+                #[inline(always)]
+                // SAFETY: as in `load`.
+                || unsafe {
+                    (neighbours.places::<S>(point, part)[1], neighbours.shuffle(point).leads)
+                },
+            );
+        }
+        value
     }
 
     /// The element of a table at each lane's own index. An index past the end reads the last
@@ -205,26 +211,29 @@ pub(super) unsafe fn drive<T: 'static, K: Kernel<T>, L: Lanes>(
 ) {
     // SAFETY: the caller's promise.
     unsafe {
-        let parameters = K::Parameters::bind::<L>(&mut binder);
-        parameters.enter_phase::<L>(Phase::Start);
+        let (parameters, lookahead) = (K::Parameters::bind::<L>(&mut binder), binder.lookahead);
+        parameters.enter_phase::<L>(Phase::Start(sites.start));
         let mut first = sites.start;
         while first < sites.end {
-            let reads_halo = Cell::new(false);
-            parameters.enter_phase::<L>(Phase::Probe(first, &reads_halo));
-            if pass != if reads_halo.get() { Pass::Interior } else { Pass::Boundary } {
-                parameters.enter_phase::<L>(Phase::Step(first));
+            let stretch = Stretch { pass, end: Cell::new(sites.end), reads_halo: Cell::new(false) };
+            parameters.enter_phase::<L>(Phase::Stretch(first, &stretch));
+            let end = stretch.end.get();
+            if pass == if stretch.reads_halo.get() { Pass::Interior } else { Pass::Boundary } {
+                first = end;
+                continue;
+            }
+            loop {
+                let (active, reads_neighbours) = (active(first), K::Parameters::AROUND);
                 kernel.site(
-                    &Site::<L> {
-                        first,
-                        active: active(first),
-                        prefetches: K::Parameters::AROUND,
-                        lanes: PhantomData,
-                    },
+                    &Site::<L> { first, active, reads_neighbours, lookahead, lanes: PhantomData },
                     &parameters,
                 );
                 parameters.enter_phase::<L>(Phase::StepDone(first));
+                first += L::LANES;
+                if first >= end {
+                    break;
+                }
             }
-            first += L::LANES;
         }
         parameters.enter_phase::<L>(Phase::Finish);
     }

@@ -1,11 +1,9 @@
 //! What a kernel's parameters hold while it runs or is traced.
 
-use std::cell::{Cell, UnsafeCell};
-use std::hint::select_unpredictable;
+use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
-use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
+use std::ptr::with_exposed_provenance_mut;
 
-use super::steps::{Source, StepTable};
 use crate::lanes::MAX_LANES;
 use crate::number::{Machine, Reduction};
 use crate::{Lanes, Primitive, PrimitiveType, Tensor, Value};
@@ -80,6 +78,8 @@ pub struct Binder<'a> {
     pub partials: usize,
     /// The address of the thread's room for gathered neighbours.
     pub scratch: usize,
+    /// By how many sites large tensors are prefetched, or 0 if that would gain nothing.
+    pub lookahead: usize,
 }
 
 impl Binder<'_> {
@@ -149,80 +149,5 @@ impl<S: Tensor> Accumulator<S> {
             with_exposed_provenance_mut::<<S::Primitive as Machine>::Wide>(self.slot.local);
         // SAFETY: the launch gives each chunk an 8-byte word of its own for each component.
         unsafe { partials.add(component).write(partial) }
-    }
-}
-
-/// Where the neighbours of the current step are.
-pub struct Neighbours {
-    pub slot: Slot,
-    site: Cell<usize>,
-    sources: Cell<*const [Source]>,
-}
-
-impl Neighbours {
-    #[inline(always)]
-    pub fn new(slot: Slot) -> Self {
-        Self { slot, site: Cell::new(0), sources: Cell::new(&[]) }
-    }
-
-    /// # Safety
-    /// The slot is that of a running host launch, which keeps the table alive.
-    #[inline(always)]
-    pub unsafe fn table(&self) -> &StepTable {
-        // SAFETY: the caller's promise.
-        unsafe { &*with_exposed_provenance(self.slot.detail) }
-    }
-
-    /// Moves to the step that starts at `site`, and gathers the neighbours that two loads cannot
-    /// reach. Doing that here keeps branches out of the kernel's loads.
-    ///
-    /// # Safety
-    /// The slot is that of a running host launch over an array with this many components, and
-    /// `site` starts one of its steps.
-    #[inline(always)]
-    pub unsafe fn move_to<P: Primitive>(&self, site: usize, lanes: usize, components: usize) {
-        // SAFETY: the caller's promise.
-        let table = unsafe { self.table() };
-        let (sources, needs_gather) = table.step(site / lanes);
-        if needs_gather {
-            // SAFETY: the caller's promise; the launch has sized the scratch for this table.
-            unsafe {
-                table.gather::<P>(
-                    site,
-                    components,
-                    [self.slot.address, self.slot.halo, self.slot.local],
-                )
-            };
-        }
-        self.site.set(site);
-        self.sources.set(sources);
-    }
-
-    /// One point's source, and the places in its two steps of the part that starts at `first`.
-    ///
-    /// # Safety
-    /// [`Self::move_to`] has been called.
-    #[inline(always)]
-    pub unsafe fn places(
-        &self,
-        point: usize,
-        first: usize,
-        components: usize,
-    ) -> (&Source, [Place; 2]) {
-        // SAFETY: the sources are a part of the table, which has at least one point. The launch
-        // has refused a kernel that traces a point past the last; one that asks for it only now
-        // gets the last.
-        let source = unsafe {
-            let sources = &*self.sources.get();
-            sources.get_unchecked(point.min(sources.len() - 1))
-        };
-        let own = select_unpredictable(source.gathered, self.slot.local, self.slot.address);
-        let origin = select_unpredictable(source.gathered, 0, self.site.get());
-        let place = |k: usize| {
-            let address = select_unpredictable(source.in_halo[k], self.slot.halo, own);
-            let site = origin.wrapping_add_signed(source.steps[k] as isize);
-            Place { slot: Slot::at(address), site, first, components, interleaved: false }
-        };
-        (source, [place(0), place(1)])
     }
 }

@@ -109,6 +109,12 @@ impl Register<f64> for __m256d {
     }
 
     #[inline(always)]
+    fn settle(self) {
+        // SAFETY: see the top of the file.
+        unsafe { settle(must_cast(self)) }
+    }
+
+    #[inline(always)]
     unsafe fn stream(self, to: *mut Self) {
         // SAFETY: see the top of the file; the caller answers for the pointer.
         unsafe { _mm256_stream_pd(to.cast(), self) }
@@ -174,6 +180,12 @@ impl Register<f32> for __m256 {
     }
 
     #[inline(always)]
+    fn settle(self) {
+        // SAFETY: see the top of the file.
+        unsafe { settle(must_cast(self)) }
+    }
+
+    #[inline(always)]
     unsafe fn stream(self, to: *mut Self) {
         // SAFETY: see the top of the file; the caller answers for the pointer.
         unsafe { _mm256_stream_ps(to.cast(), self) }
@@ -186,4 +198,13 @@ impl Register<f32> for __m256 {
 fn permute_words(a: __m256, b: __m256, words: __m256i) -> __m256 {
     let from_b = must_cast(_mm256_slli_epi32::<28>(words));
     _mm256_blendv_ps(_mm256_permutevar8x32_ps(a, words), _mm256_permutevar8x32_ps(b, words), from_b)
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn settle(register: __m256) {
+    // SAFETY: it is no instruction.
+    unsafe {
+        std::arch::asm!("/* {} */", in(ymm_reg) register, options(nomem, nostack, preserves_flags))
+    }
 }

@@ -98,6 +98,12 @@ impl Register<f64> for __m512d {
     }
 
     #[inline(always)]
+    fn settle(self) {
+        // SAFETY: see the top of the file.
+        unsafe { settle(must_cast(self)) }
+    }
+
+    #[inline(always)]
     unsafe fn stream(self, to: *mut Self) {
         // SAFETY: see the top of the file; the caller answers for the pointer.
         unsafe { _mm512_stream_pd(to.cast(), self) }
@@ -156,8 +162,23 @@ impl Register<f32> for __m512 {
     }
 
     #[inline(always)]
+    fn settle(self) {
+        // SAFETY: see the top of the file.
+        unsafe { settle(must_cast(self)) }
+    }
+
+    #[inline(always)]
     unsafe fn stream(self, to: *mut Self) {
         // SAFETY: see the top of the file; the caller answers for the pointer.
         unsafe { _mm512_stream_ps(to.cast(), self) }
+    }
+}
+
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn settle(register: __m512) {
+    // SAFETY: it is no instruction.
+    unsafe {
+        std::arch::asm!("/* {} */", in(zmm_reg) register, options(nomem, nostack, preserves_flags))
     }
 }

@@ -7,6 +7,9 @@ use super::portable::Portable;
 use super::simd::Simd;
 #[cfg(target_arch = "x86_64")]
 use super::{avx2::Avx2, avx512::Avx512};
+use crate::Tensor;
+#[cfg(target_arch = "x86_64")]
+use crate::array::ROW_BYTES;
 
 /// An instruction set that this processor has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +30,8 @@ pub(crate) trait OnLanes {
     /// Whether it touches arrays of 8-byte primitives. If so it runs on as many lanes as a
     /// register has `f64`s, and otherwise on twice as many.
     const WIDE: bool;
+    /// Whether it is compiled for the portable instruction set alone.
+    const IS_PORTABLE: bool = false;
 
     fn run<L: Lanes>(self) -> Self::Output;
 }
@@ -68,7 +73,11 @@ impl Isa {
 
     #[inline(always)]
     pub(crate) fn dispatch<C: OnLanes>(self, code: C) -> C::Output {
-        if const { C::WIDE } {
+        if const { C::IS_PORTABLE && C::WIDE } {
+            code.run::<Simd<Portable<2>>>()
+        } else if const { C::IS_PORTABLE } {
+            code.run::<Simd<Portable<4>>>()
+        } else if const { C::WIDE } {
             match self.0 {
                 #[cfg(target_arch = "x86_64")]
                 Level::Avx512 => code.run::<Simd<Avx512<8>>>(),
@@ -95,6 +104,34 @@ impl Isa {
         // SAFETY: every x86-64 processor has SSE, and a prefetch never faults.
         unsafe {
             std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+        }
+    }
+
+    /// The same for each row of a step of `S`, if it `is_wanted`.
+    ///
+    /// The compiler would move plain prefetches to the end of a step, where they come too many at
+    /// once and are dropped, and would spill its registers at a branch that it could see.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+    pub(crate) fn prefetch_rows<S: Tensor>(address: usize, is_wanted: bool) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: as above, and it changes only the flags.
+        unsafe {
+            std::arch::asm!(
+                "test {wanted}, {wanted}",
+                "jz 2f",
+                ".set .Lrow, 0",
+                ".rept {rows}",
+                "prefetcht0 [{address} + .Lrow]",
+                ".set .Lrow, .Lrow + {row_bytes}",
+                ".endr",
+                "2:",
+                wanted = in(reg_byte) u8::from(is_wanted),
+                address = in(reg) address,
+                rows = const S::COMPONENTS,
+                row_bytes = const ROW_BYTES,
+                options(nomem, nostack),
+            );
         }
     }
 

@@ -14,21 +14,30 @@ mod portable;
 mod register;
 mod simd;
 
-use crate::kernel::{Accumulator, Binder, Neighbours, Place, Signature, Slot};
+use crate::kernel::{Accumulator, Binder, Neighbours, Phase, Place, Signature, Slot};
 use crate::number::{Arithmetic, Comparison, Function, Function2, IntegerOp, Reduction};
 use crate::{Integer, Primitive, Real, Tensor, Value};
 pub use isa::Isa;
 pub(crate) use isa::OnLanes;
 pub(crate) use portable::Single;
-pub use register::{Register, Registers};
+pub use register::{Permutation, Register, Registers};
+pub(crate) use simd::Simd;
 
 /// The most lanes that a host register set has.
 pub(crate) const MAX_LANES: usize = 16;
+
+/// Whether a step of tensors with this many components is over before memory could answer a request for the next.
+#[inline(always)]
+pub(crate) const fn is_small(components: usize) -> bool {
+    components < 6
+}
 
 /// One truth value a lane: a bit each on the host, a node while tracing.
 pub type Bits = u32;
 
 /// The lane type of a kernel. A kernel only passes it on, as in `Value<f64, L>`.
+///
+/// `L::LANES` is 1 for a device, and more on the host.
 pub trait Lanes: Operations {}
 
 impl<L: Operations> Lanes for L {}
@@ -87,19 +96,24 @@ pub trait Operations: Copy + 'static {
         Self::arithmetic::<P>(Arithmetic::Multiply, a, b)
     }
 
+    /// See [`Value::settle`].
+    #[inline(always)]
+    fn settle<P: Primitive>(_: Self::Register<P>) {}
+
     /// The position of each lane's site, given that of the first.
     fn index(first: usize) -> Self::Register<u64>;
 
     /// The next argument of the launch.
     fn bind(signature: Signature, binder: &mut Binder<'_>) -> Slot;
 
-    /// Asks for the `S` that lies some groups past a place.
+    /// Asks for the `S` that a later step will find past a place, if `find` says that it is worth it.
+    /// A large one is `lookahead` sites later, and at least a group, unless that is 0.
     ///
     /// A step of a heavy kernel is longer than the processor looks ahead, so without this memory
     /// idles while the step computes. It stays outside [`Self::enter`], which would grow too large
-    /// to be inlined, and is not left out for small launches, since a branch costs far more.
+    /// to be inlined.
     #[inline(always)]
-    fn prefetch<S: Tensor>(_groups: usize, _place: impl FnOnce() -> Place) {}
+    fn prefetch<S: Tensor>(_lookahead: usize, _find: impl FnOnce() -> (Place, bool)) {}
 
     /// The value of a uniform argument, which [`Self::uniform`] spreads over the lanes.
     ///
@@ -111,15 +125,13 @@ pub trait Operations: Copy + 'static {
     unsafe fn load<S: Tensor>(place: Place) -> Value<S, Self>;
     unsafe fn store<S: Tensor>(place: Place, value: &Value<S, Self>);
     unsafe fn look_up<S: Tensor>(slot: Slot, index: Self::Register<u64>) -> Value<S, Self>;
-    unsafe fn reads_halo(neighbours: &Neighbours, site: usize) -> bool;
-    unsafe fn find_neighbours<S: Tensor>(neighbours: &Neighbours, site: usize);
-    /// The part that starts at the component `first` of a site with `components`.
-    unsafe fn neighbour<S: Tensor>(
+    unsafe fn tend_neighbours<S: Tensor>(neighbours: &Neighbours, phase: Phase<'_>);
+    /// A part `E` of a site `S`, at a point of the stencil.
+    unsafe fn neighbour<E: Tensor, S: Tensor>(
         neighbours: &Neighbours,
         point: usize,
-        first: usize,
-        components: usize,
-    ) -> Value<S, Self>;
+        part: Place,
+    ) -> Value<E, Self>;
     fn start_reduction<S: Tensor>(op: Reduction, total: &Accumulator<S>);
     unsafe fn reduce<S: Tensor>(
         op: Reduction,

@@ -110,6 +110,10 @@ pub trait Register<P>: Pod {
         Self::from_fn(|i| both[usize::from(lanes[i]) % both.len()])
     }
 
+    /// Makes the compiler compute it before the next prefetch, and not where it is next used.
+    #[inline(always)]
+    fn settle(self) {}
+
     /// Stores past the caches where the hardware can.
     ///
     /// # Safety

@@ -3,11 +3,14 @@
 use std::marker::PhantomData;
 
 use super::register::Permutation;
-use super::{Bits, Isa, MAX_LANES, Operations, Register, Registers, functions};
+use super::{Bits, Isa, MAX_LANES, Operations, Register, Registers, functions, is_small};
 use crate::array::{ROW_BYTES, position, row_sites};
-use crate::kernel::{Accumulator, Binder, Neighbours, Place, Signature, Slot};
+use crate::kernel::{Accumulator, Binder, Neighbours, Phase, Place, Signature, Slot};
 use crate::number::{Arithmetic, Comparison, Function, Function2, IntegerOp, Reduction};
 use crate::{Integer, Primitive, Real, Tensor, Value};
+
+/// How far ahead small tensors are asked for.
+const PREFETCH_BYTES: usize = 4096;
 
 /// The lanes of a host register set.
 #[derive(Clone, Copy)]
@@ -53,7 +56,7 @@ impl Place {
     /// # Safety
     /// The array has this place's shape, and is padded to whole groups.
     #[inline(always)]
-    unsafe fn read<P: Primitive, X: Register<P>>(self, component: usize) -> X {
+    pub(crate) unsafe fn read<P: Primitive, X: Register<P>>(self, component: usize) -> X {
         // SAFETY: a step never crosses a group, so the register lies inside the array.
         unsafe { self.register::<P, X>(component).read_unaligned() }
     }
@@ -161,6 +164,11 @@ impl<R: Registers> Operations for Simd<R> {
     }
 
     #[inline(always)]
+    fn settle<P: Primitive>(a: P::Register<R>) {
+        Register::settle(a)
+    }
+
+    #[inline(always)]
     fn index(first: usize) -> R::Integers<u64> {
         Register::from_fn(|i| (first + i) as u64)
     }
@@ -182,13 +190,18 @@ impl<R: Registers> Operations for Simd<R> {
     }
 
     #[inline(always)]
-    fn prefetch<S: Tensor>(groups: usize, place: impl FnOnce() -> Place) {
-        if const { S::COMPONENTS >= 6 } {
-            let place = place();
-            let first = place.register::<S::Primitive, Self::Register<S::Primitive>>(0);
+    fn prefetch<S: Tensor>(lookahead: usize, find: impl FnOnce() -> (Place, bool)) {
+        let (place, is_wanted) = find();
+        let first = place.register::<S::Primitive, Self::Register<S::Primitive>>(0);
+        if const { is_small(S::COMPONENTS) } {
+            let rows = (PREFETCH_BYTES / ROW_BYTES).next_multiple_of(place.components);
             for c in 0..S::COMPONENTS {
-                Isa::prefetch(first.wrapping_byte_add((groups * place.components + c) * ROW_BYTES));
+                Isa::prefetch(first.wrapping_byte_add((rows + c) * ROW_BYTES));
             }
+        } else {
+            let groups = (lookahead / row_sites::<S::Primitive>()).max(1);
+            let ahead = first.wrapping_byte_add(groups * place.components * ROW_BYTES);
+            Isa::prefetch_rows::<S>(ahead.addr(), is_wanted & (lookahead > 0));
         }
     }
 
@@ -239,36 +252,22 @@ impl<R: Registers> Operations for Simd<R> {
     }
 
     #[inline(always)]
-    unsafe fn reads_halo(neighbours: &Neighbours, site: usize) -> bool {
+    unsafe fn tend_neighbours<S: Tensor>(neighbours: &Neighbours, phase: Phase<'_>) {
         // SAFETY: the caller's promise.
-        unsafe { neighbours.table() }.reads_halo(site / Self::LANES)
+        unsafe { neighbours.enter_phase::<S, R>(phase) };
+        if let (Phase::StepDone(site), true) = (phase, is_small(S::COMPONENTS)) {
+            Self::prefetch::<S>(0, || (neighbours.leading::<S>(site), true));
+        }
     }
 
     #[inline(always)]
-    unsafe fn find_neighbours<S: Tensor>(neighbours: &Neighbours, site: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { neighbours.move_to::<S::Primitive>(site, Self::LANES, S::COMPONENTS) }
-    }
-
-    #[inline(always)]
-    unsafe fn neighbour<S: Tensor>(
+    unsafe fn neighbour<E: Tensor, S: Tensor>(
         neighbours: &Neighbours,
         point: usize,
-        first: usize,
-        components: usize,
-    ) -> Value<S, Self> {
-        // SAFETY: the driver has called `find_neighbours` for this step.
-        let (source, [first, second]) = unsafe { neighbours.places(point, first, components) };
-        Value::from_parts(
-            #[inline(always)]
-            |c| {
-                // SAFETY: the step table only names steps of the source array or of the scratch.
-                let (a, b) = unsafe {
-                    (first.read::<S::Primitive, _>(c), second.read::<S::Primitive, _>(c))
-                };
-                Register::permute(a, b, &source.lanes)
-            },
-        )
+        part: Place,
+    ) -> Value<E, Self> {
+        // SAFETY: the caller's promise.
+        unsafe { neighbours.read::<E, S, R>(point, part) }
     }
 
     #[inline(always)]

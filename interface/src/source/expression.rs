@@ -97,6 +97,9 @@ pub(super) fn cast(from: PrimitiveType, to: PrimitiveType, a: &str) -> String {
     if !from.is_real() || to.is_real() {
         return plain;
     }
+    if (from, to) == (F32, I32) {
+        return format!("i32_from_f32({a})");
+    }
     // C leaves a real that is out of range undefined, where Rust saturates.
     let (least, greatest) = limits(to);
     let (least, greatest, real) = (constant(to, least), constant(to, greatest), from.name());

@@ -9,8 +9,9 @@ use super::reduction::Output;
 use super::{Program, expression};
 use crate::PrimitiveType;
 use crate::array::ROW_BYTES;
-use crate::graph::{Component, Graph, NodeId, Operation};
-use crate::kernel::{READS_HALO, Role};
+use crate::graph::{Component, Graph, NodeId, Operation, Summary};
+use crate::kernel::{CLASS_ROW, READS_HALO, Role};
+use crate::lanes::is_small;
 use crate::number::Reduction;
 
 /// The threads of a block, and the sites of a thread.
@@ -20,6 +21,21 @@ fn shape(graph: &Graph) -> (usize, usize) {
         17..=48 => (256, 4),
         49..=96 => (256, 2),
         _ => (128, 1),
+    }
+}
+
+/// The blocks that should share a core's registers. Left to itself, the compiler gives a heavy
+/// stencil too few registers for its loads to overlap.
+fn resident(graph: &Graph) -> Option<u32> {
+    let Summary { reads_neighbours, bytes, cost, ref primitives, .. } = graph.summary;
+    let is_narrow = primitives.iter().all(|primitive| primitive.bytes() < 8);
+    match cost {
+        _ if !reads_neighbours => None,
+        _ if is_narrow && (512..900).contains(&bytes) => Some(5),
+        _ if is_narrow && (900..1600).contains(&bytes) => Some(4),
+        ..1500 => None,
+        1500..2500 => Some(3),
+        2500.. => Some(2),
     }
 }
 
@@ -51,15 +67,7 @@ impl Program {
             &outputs,
             &printer.body(),
         );
-        // Left to itself, the compiler gives a heavy stencil too few registers for its loads to
-        // overlap.
-        let resident = match graph.summary.cost {
-            _ if !printer.reads_neighbours() => None,
-            ..1500 => None,
-            1500..2500 => Some(3),
-            2500.. => Some(2),
-        };
-        Self { resident, ..program }
+        program.with_resident(resident(graph))
     }
 }
 
@@ -86,14 +94,15 @@ impl<'a> Printer<'a> {
     fn parameters(&self) -> Vec<String> {
         let mut parameters =
             ["len", "full", "tail", "lane_mask"].map(|name| format!("const u64 {name}")).to_vec();
+        parameters.push("const u64 backwards".into());
         for (i, argument) in self.graph.arguments.iter().enumerate() {
             let kind = argument.primitive.name();
             parameters.push(match argument.role {
                 Role::In => format!("GLOBAL const {kind}* __restrict__ a{i}"),
                 Role::Out | Role::InOut => format!("GLOBAL {kind}* __restrict__ a{i}"),
                 Role::Around => format!(
-                    "GLOBAL const {kind}* __restrict__ a{i}, GLOBAL const u32* __restrict__ a{i}_classes, \
-                     GLOBAL const i32* __restrict__ a{i}_offsets"
+                    "GLOBAL const {kind}* __restrict__ a{i}, GLOBAL const u32* __restrict__ a{i}_rows, \
+                     GLOBAL const u32* __restrict__ a{i}_classes, GLOBAL const i32* __restrict__ a{i}_offsets"
                 ),
                 Role::Table => format!("GLOBAL const {kind}* __restrict__ a{i}, const u64 a{i}_last"),
                 Role::Param => {
@@ -115,14 +124,20 @@ impl<'a> Printer<'a> {
         parameters
     }
 
-    fn reads_neighbours(&self) -> bool {
-        self.graph.summary.points.iter().any(|&points| points > 0)
-    }
-
     /// Whether an argument should stay out of the caches, which the neighbours need.
     fn is_read_once(&self, argument: usize) -> bool {
         let signature = self.graph.arguments[argument];
-        signature.role == Role::In && signature.components >= 16 && self.reads_neighbours()
+        signature.role == Role::In
+            && signature.components >= 16
+            && self.graph.summary.reads_neighbours
+    }
+
+    /// The same for an output. Those of large tensors are worth more to the next launch.
+    fn is_written_once(&self, argument: usize) -> bool {
+        let signature = self.graph.arguments[argument];
+        signature.role == Role::Out
+            && is_small(signature.components)
+            && self.graph.summary.reads_neighbours
     }
 
     fn stores_terms(&self, argument: usize) -> bool {
@@ -177,8 +192,9 @@ impl<'a> Printer<'a> {
                 self.carry(component)
             ));
         }
+        lines.push("const u64 turn = backwards ? BLOCKS - 1 - BLOCK : BLOCK;".into());
         lines.push(format!(
-            "for (u64 first = (u64)BLOCK * {tile} + THREAD; first < len; first += (u64)BLOCKS * {tile}) {{"
+            "for (u64 first = turn * {tile} + THREAD; first < len; first += (u64)BLOCKS * {tile}) {{"
         ));
         // A site past the end repeats the thread's first, and its results are dropped.
         for u in copies.clone() {
@@ -190,7 +206,7 @@ impl<'a> Printer<'a> {
                 .filter(|&i| self.graph.arguments[i].role == Role::Around);
             for u in copies.clone() {
                 let classes: String =
-                    around.clone().map(|i| format!(" | a{i}_classes[s{u}]")).collect();
+                    around.clone().map(|i| format!(" | {}", class(i, u))).collect();
                 lines.push(format!(
                     "  inside{u} = inside{u} && pass != ((0{classes}) & {READS_HALO:#x}U ? 1 : 2);"
                 ));
@@ -219,11 +235,11 @@ impl<'a> Printer<'a> {
         for u in copies {
             lines.push(format!("  if (inside{u}) {{"));
             for (&component, &node) in &self.graph.stores {
-                lines.push(format!(
-                    "    {} = {};",
-                    self.element(component, None, u),
-                    self.name(node, u)
-                ));
+                let (element, value) = (self.element(component, None, u), self.name(node, u));
+                lines.push(match self.is_written_once(component.argument) {
+                    true => format!("    STORE_ONCE(&{element}, {value});"),
+                    false => format!("    {element} = {value};"),
+                });
             }
             if !self.graph.terms.is_empty() {
                 lines.push(format!("    if (s{u} < full || (s{u} & lane_mask) < tail) {{"));
@@ -285,7 +301,8 @@ impl<'a> Printer<'a> {
         // A rank has fewer than 2³¹ sites, with those of the halo.
         let flag = if self.variant.has_halos { READS_HALO } else { 0 };
         let site = format!(
-            "const u64 {name}_site = (u32)s{u} + (u32)(a{i}_offsets + (a{i}_classes[s{u}] & {:#x}U))[{point}];",
+            "const u64 {name}_site = (u32)s{u} + (u32)(a{i}_offsets + ({} & {:#x}U))[{point}];",
+            class(i, u),
             !flag
         );
         if !self.variant.has_halos {
@@ -351,6 +368,11 @@ impl<'a> Printer<'a> {
 /// The variable that points to the thread's site number `u` in an argument, or to a neighbour.
 fn pointer(argument: usize, point: Option<usize>, u: usize) -> String {
     point.map_or(format!("p{argument}_{u}"), |point| format!("p{argument}_{u}_{point}"))
+}
+
+/// The class of the thread's site number `u` in the map of an argument.
+fn class(i: usize, u: usize) -> String {
+    format!("a{i}_classes[a{i}_rows[(u32)s{u} / {CLASS_ROW}] + (u32)s{u} % {CLASS_ROW}]")
 }
 
 /// One primitive of a scalar in device memory.

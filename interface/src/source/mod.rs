@@ -38,6 +38,10 @@ pub struct Dialect {
     pub increment: &'static str,
     /// The value at `pointer`, which is not worth keeping in a cache.
     pub load_once: &'static str,
+    /// Stores `value` at `pointer`, which is not worth keeping in a cache either.
+    pub store_once: &'static str,
+    /// The `f32` called `real` as an `i32`: towards zero, saturating, and 0 for a NaN.
+    pub i32_from_f32: &'static str,
     /// The `f32` whose representation is the `u32` called `bits`.
     pub f32_from_bits: &'static str,
     /// The `f64` whose representation is the `u64` called `bits`.
@@ -91,6 +95,11 @@ impl Program {
         self.threads
     }
 
+    /// The blocks that should share a core's registers, unless the compiler is to choose.
+    pub fn resident(&self) -> Option<u32> {
+        self.resident
+    }
+
     /// The whole source in a device's language.
     pub fn source(&self, dialect: &Dialect) -> String {
         let Dialect { preamble, long, .. } = dialect;
@@ -113,6 +122,8 @@ impl Program {
             ("BARRIER", dialect.barrier),
             ("INCREMENT(pointer)", dialect.increment),
             ("LOAD_ONCE(pointer)", dialect.load_once),
+            ("STORE_ONCE(pointer, value)", dialect.store_once),
+            ("i32_from_f32(real)", dialect.i32_from_f32),
             ("f32_from_bits(bits)", dialect.f32_from_bits),
             ("f64_from_bits(bits)", dialect.f64_from_bits),
         ] {

@@ -25,7 +25,7 @@ pub trait Times<B: Tensor>: Tensor {
 /// Runs `body(0)` to `body(N - 1)`, spelled out for small `N`. The optimiser gives up on nested
 /// loops as large as a colour matrix product, and then keeps the operands in memory.
 #[inline(always)]
-fn unrolled<const N: usize>(mut body: impl FnMut(usize)) {
+pub(crate) fn unrolled<const N: usize>(mut body: impl FnMut(usize)) {
     if const { N > 4 } {
         for index in 0..N {
             body(index);

@@ -63,6 +63,22 @@ impl<S: Tensor, L: Lanes> Value<S, L> {
         )
     }
 
+    /// Has the host compute this value here. It changes no result.
+    ///
+    /// In a long sum over neighbours the compiler tends to load them all first, and then memory
+    /// and arithmetic no longer overlap. Settling the sum after each term prevents that.
+    #[inline(always)]
+    pub fn settle(&self) {
+        Self::enter(
+            #[inline(always)]
+            || {
+                for c in 0..S::COMPONENTS {
+                    L::settle::<S::Primitive>(self.part(c));
+                }
+            },
+        );
+    }
+
     /// Marks this as acting on each entry of a vector; see [`Each`].
     #[inline(always)]
     pub fn each(self) -> Value<Each<S>, L> {

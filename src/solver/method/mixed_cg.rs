@@ -15,7 +15,7 @@ use crate::{
 type Single<S> = <S as Tensor>::With<f32>;
 
 /// The share of the true residual by which the recurrence may be off at an update.
-const DRIFT: f64 = 0.01;
+const DRIFT: f64 = 0.1;
 /// An update costs a few iterations, so after this many it is cheap.
 const STRETCH: f64 = 30.0;
 /// The least and the most by which the residual falls between updates.
@@ -67,7 +67,7 @@ impl<Own: Tensor, OwnGeometry: Geometry> Method for MixedCg<'_, Own, OwnGeometry
         low.preconditioner.iter().try_for_each(|preconditioner| preconditioner.follow(low.a))?;
         let mut resumption = Resumption { vectors: None, first_batch: 1 };
         // The data in `f32` is divided by `scale`, which keeps its squares in range.
-        let (mut scale, mut fall) = (1.0, 0.1);
+        let (mut scale, mut fall, mut is_drift_small) = (1.0, 0.1, false);
         let [mut norm, _] = replace(&mut low_r, r, &product, [0.0, scale])?;
 
         loop {
@@ -85,7 +85,8 @@ impl<Own: Tensor, OwnGeometry: Geometry> Method for MixedCg<'_, Own, OwnGeometry
             }
             let arguments = (e.view_mut::<S>(), low_e.view_mut(), scale.cast::<T::Real>());
             Kernel::<Pair<S, G, Single<Own>, OwnGeometry>>::launch(&Flush, arguments)?;
-            if ending != Status::Converged {
+            // The solver takes the true residual anyway, and the drift is known to be small.
+            if ending != Status::Converged || is_drift_small && goal < watch.goal() {
                 return Ok(ending);
             }
 
@@ -102,6 +103,7 @@ impl<Own: Tensor, OwnGeometry: Geometry> Method for MixedCg<'_, Own, OwnGeometry
             }
             let rate = (new_norm / norm).ln() / (remaining - watch.remaining()) as f64;
             fall = (drift / norm / DRIFT).max((STRETCH * rate).exp()).clamp(FALLS[0], FALLS[1]);
+            is_drift_small = drift / norm * new_norm < 0.1 * watch.goal();
             // At the rate so far, most of the way to the next update.
             let expected = fall.max(watch.goal() / new_norm).ln() / rate;
             resumption.first_batch = ((0.8 * expected) as usize).min(watch.batch());

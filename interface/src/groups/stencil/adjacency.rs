@@ -4,6 +4,8 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crate::kernel::{Around, In, NeighbourMap, Neighbourhood, Out};
+use crate::lanes::is_small;
+use crate::tensor::unrolled;
 use crate::{Context, Error, Kernel, Lanes, ReadAccess, Result, Site, Tensor, Value, WriteAccess};
 
 /// A [`NeighbourMap`] on AoSoA arrays of tensors `S`.
@@ -54,6 +56,34 @@ pub(super) fn laplacian<S: Tensor>(
         .launch::<S, _>(&Laplacian { points: adjacency.map.points() }, (adjacency.around(x), x, y))
 }
 
+/// The points that a kernel on small tensors spells out. On the host, a loop over them would take
+/// longer than their loads.
+pub(super) const SPELLED: usize = 8;
+
+/// Calls `visit` with each point, and with whether it is spelled out.
+#[inline(always)]
+pub(super) fn for_each_point<S: Tensor>(points: usize, mut visit: impl FnMut(usize, bool)) {
+    let spelled = const { if is_small(S::COMPONENTS) { SPELLED } else { 0 } };
+    if const { is_small(S::COMPONENTS) } {
+        unrolled::<{ SPELLED / 4 }>(
+            #[inline(always)]
+            |four| {
+                unrolled::<4>(
+                    #[inline(always)]
+                    |k| {
+                        if 4 * four + k < points {
+                            visit(4 * four + k, true)
+                        }
+                    },
+                )
+            },
+        );
+    }
+    for point in spelled..points {
+        visit(point, false);
+    }
+}
+
 #[derive(Clone, PartialEq, Eq)]
 struct Shift {
     point: usize,
@@ -80,9 +110,11 @@ impl<S: Tensor> Kernel<S> for Laplacian {
     fn site<L: Lanes>(&self, s: &Site<L>, (around, x, y): &Self::Parameters) {
         // Differences come first, so that a constant gives exactly zero.
         let (centre, mut sum) = (s.get(x), Value::zero());
-        for point in 0..self.points {
-            sum += s.neighbour(around, point) - centre;
-        }
+        for_each_point::<S>(
+            self.points,
+            #[inline(always)]
+            |point, _| sum += s.neighbour(around, point) - centre,
+        );
         s.set(y, sum);
     }
 }

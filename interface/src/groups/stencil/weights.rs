@@ -5,10 +5,11 @@ use std::sync::Arc;
 use once_cell::sync::OnceCell;
 
 use super::Adjacency;
-use crate::kernel::{Around, In, InOut, NeighbourMap, Neighbourhood, Out, Param, Sum, Table};
+use super::adjacency::{SPELLED, for_each_point};
+use crate::kernel::{Argument, Around, In, InOut, NeighbourMap, Out, Param, Sum, Table};
 use crate::{
     Context, DeviceScalar, Element, Error, Kernel, Lanes, LatticeArray, ReadAccess, Result, Site,
-    Tensor, Value, WriteAccess,
+    SiteVector, Tensor, Value, WriteAccess,
 };
 
 /// A linear map A on arrays of `T`.
@@ -28,6 +29,8 @@ pub(super) trait Product<T: Element>: Send + Sync {
 pub struct Weights<S: Tensor> {
     adjacency: Adjacency<S>,
     weights: LatticeArray<S::Element>,
+    /// The first weights again, which a kernel keeps in registers.
+    first: SiteVector<S::Element, SPELLED>,
     /// The transpose and the adjoint, made when first needed.
     pub(super) transposes: [OnceCell<Box<dyn Product<S::Element>>>; 2],
 }
@@ -41,8 +44,9 @@ impl<S: Tensor> Weights<S> {
                 weights.len(),
             ));
         }
+        let first = SiteVector::from_fn(|k| weights.get(k).copied().unwrap_or_else(Tensor::zeros));
         let weights = LatticeArray::from_slice(weights, context)?;
-        Ok(Self { adjacency: Adjacency::new(map), weights, transposes: Default::default() })
+        Ok(Self { adjacency: Adjacency::new(map), weights, first, transposes: Default::default() })
     }
 
     /// The neighbours.
@@ -68,11 +72,8 @@ impl<S: Tensor> Weights<S> {
         )
     }
 
-    fn on<'a>(
-        &'a self,
-        x: &ReadAccess<'a, S::Element>,
-    ) -> (&'a LatticeArray<S::Element>, Neighbourhood<'a, S>) {
-        (&self.weights, self.adjacency.around(x))
+    fn on<'a>(&'a self, x: &ReadAccess<'a, S::Element>) -> impl Argument<Weighted<S>> + 'a {
+        (self.first, &self.weights, self.adjacency.around(x))
     }
 }
 
@@ -94,22 +95,30 @@ impl<T: Element, S: Tensor<Element = T>> Product<T> for Weights<S> {
     }
 }
 
-type Weighted<S> = (Table<<S as Tensor>::Element>, Around<S>);
+type Weighted<S> =
+    (Param<SiteVector<<S as Tensor>::Element, SPELLED>>, Table<<S as Tensor>::Element>, Around<S>);
 
 #[inline(always)]
 fn weighted_sum<S: Tensor, L: Lanes>(
     s: &Site<L>,
     points: usize,
-    (weights, x): &Weighted<S>,
+    (first, weights, x): &Weighted<S>,
 ) -> Value<S, L> {
-    let mut sum = Value::<S, L>::zero();
-    for point in 0..points {
-        let (weight, x) =
-            (s.look_up(weights, Value::constant(point as u64)), s.neighbour(x, point));
-        for i in 0..S::ELEMENTS {
-            sum.elements_mut()[i] = weight.mul_add(x.elements()[i], sum.elements()[i]);
-        }
-    }
+    let (mut sum, first) = (Value::<S, L>::zero(), s.get(first));
+    for_each_point::<S>(
+        points,
+        #[inline(always)]
+        |point, is_spelled| {
+            let weight = match is_spelled {
+                true => first[point],
+                false => s.look_up(weights, Value::constant(point as u64)),
+            };
+            let x = s.neighbour(x, point);
+            for i in 0..S::ELEMENTS {
+                sum.elements_mut()[i] = weight.mul_add(x.elements()[i], sum.elements()[i]);
+            }
+        },
+    );
     sum
 }
 
