@@ -2,9 +2,10 @@
 //! result. Arguments name the sections to run; `RELAMA_CONTEXT` chooses the context.
 //!
 //! ```sh
-//! cargo bench --bench compare -- streams tensors lattice utils products cg multigrid dense files ranks overheads
+//! cargo bench --bench compare -- streams tensors lattice products cg multigrid dense files ranks overheads breadth
 //! ```
 
+mod breadth;
 mod cg;
 mod dense;
 mod files;
@@ -19,7 +20,6 @@ mod report;
 mod streams;
 mod tensors;
 mod timing;
-mod utils;
 
 use relama::prelude::*;
 
@@ -30,7 +30,6 @@ const SECTIONS: [(&str, Section); 11] = [
     ("streams", streams::run),
     ("tensors", tensors::run),
     ("lattice", lattice::run),
-    ("utils", utils::run),
     ("products", products::run),
     ("cg", cg::run),
     ("multigrid", multigrid::run),
@@ -38,6 +37,7 @@ const SECTIONS: [(&str, Section); 11] = [
     ("files", files::run),
     ("ranks", ranks::run),
     ("overheads", overheads::run),
+    ("breadth", breadth::run),
 ];
 
 fn main() -> Result {
