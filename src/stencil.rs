@@ -135,8 +135,12 @@ impl<T: Scalar, S: Tensor<Element = T>, const D: usize> StencilOperator<S, D> {
         SparseMatrix::from_rows(
             &rows,
             &rows,
-            || (0..lattice.local_sites()).flat_map(points),
-            |sum, term| *sum += term,
+            crate::groups::Listing {
+                items: lattice.local_sites(),
+                size: rows.local_len() * weights.len(),
+                entries: |sites: std::ops::Range<usize>| sites.flat_map(points),
+            },
+            &|sum, term| *sum += term,
             &self.context,
         )
     }

@@ -1,8 +1,8 @@
-//! Reading a 1 GB gauge file beside a plain read, and a 500 MB Matrix Market file beside scipy.
+//! Reading a 1 GB gauge file beside a plain read, and two Matrix Market files beside scipy.
 //! The files are in the page cache, and each figure is the least of alternating runs.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufWriter, Read, Write};
 use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
@@ -29,7 +29,9 @@ print(middle - start, time.perf_counter() - start, rows.sum())";
 pub fn run(context: &Context, world: &Communicator) -> Result {
     let folder = tempfile::tempdir()?;
     gauge(&folder.path().join("u.ildg"), context.host_context(), world)?;
-    matrix(&folder.path().join("a.mtx"), context.host_context(), world)
+    let path = &folder.path().join("a.mtx");
+    matrix("random", path, write_random(path)?, context.host_context(), world)?;
+    matrix("symmetric", path, write_poisson(path)?, context.host_context(), world)
 }
 
 /// Lowers `least` to the time of a call, which does not include dropping its result.
@@ -86,14 +88,32 @@ fn gauge(path: &Path, host: &Context, world: &Communicator) -> Result {
     Line::new(name("written and synced"), write).bytes(2 * bytes).print(host)
 }
 
-fn matrix(path: &Path, host: &Context, world: &Communicator) -> Result {
+/// Writes entries in random order, and gives their sum.
+fn write_random(path: &Path) -> Result<f64> {
     let (n, count) = (2_000_000, 14_200_000_usize);
     let index = |seed, at| ((random(seed, at) + 1.0) / 2.0 * n as f64) as u64;
     let entries =
         (0..count).map(|at| at as u64).map(|at| (index(1, at), index(2, at), random(3, at)));
     matrix_market::write_matrix(path, n, n, entries.clone())?;
-    let sum: f64 = entries.map(|entry| entry.2).sum();
+    Ok(entries.map(|entry| entry.2).sum())
+}
 
+/// The same for the lower triangle of Poisson 128³.
+fn write_poisson(path: &Path) -> Result<f64> {
+    let (mut file, side) = (BufWriter::new(File::create(path)?), 128_u64);
+    let (n, below) = (side.pow(3), 3 * side * side * (side - 1));
+    writeln!(file, "%%MatrixMarket matrix coordinate real symmetric\n{n} {n} {}", n + below)?;
+    for row in 1..=n {
+        for step in [side * side, side, 1].into_iter().filter(|step| (row - 1) / step % side > 0) {
+            writeln!(file, "{row} {} -1", row - step)?;
+        }
+        writeln!(file, "{row} {row} 6")?;
+    }
+    file.into_inner()?.sync_all()?;
+    Ok((6 * n - 2 * below) as f64)
+}
+
+fn matrix(name: &str, path: &Path, sum: f64, host: &Context, world: &Communicator) -> Result {
     let (mut own, mut scipy) = ([f64::INFINITY; 2], [f64::INFINITY; 2]);
     for _ in 0..RUNS {
         let listed =
@@ -120,7 +140,7 @@ fn matrix(path: &Path, host: &Context, world: &Communicator) -> Result {
     {
         let bytes = path.metadata()?.len() as usize;
         let line =
-            Line::new(format_args!("Matrix Market, {} MB, to {what}", bytes / 1_000_000), own);
+            Line::new(format_args!("{name} matrix, {} MB, to {what}", bytes / 1_000_000), own);
         match scipy.is_finite() {
             true => line.peer("scipy", scipy),
             false => line

@@ -5,6 +5,7 @@ mod distribution;
 mod grid;
 mod lattice;
 mod plan;
+mod runs;
 mod stencil;
 
 pub use communicator::{Communication, Communicator, FileAccess, SharedFile};
@@ -13,6 +14,7 @@ pub use lattice::{Border, Lattice, LatticeSites, Parity, Sublattice};
 #[cfg(feature = "mpi")]
 pub use mpi;
 pub use plan::{Owner, Plan};
+pub use runs::Delivery;
 pub use stencil::LatticeStencil;
 
 use relama_interface::array::{Packing, Space};
@@ -34,7 +36,7 @@ pub trait Geometry: Space + Clone + PartialEq {
     /// The layout of this rank's array of tensors `S`.
     fn layout<S: Tensor>(&self) -> Layout;
 
-    /// The global number of one of this rank's sites.
+    /// The global number of one of this rank's sites. It rises with the site.
     fn global_index(&self, site: usize) -> u64;
 }
 

@@ -1,6 +1,7 @@
 //! Allocations whose size a file decides, which fail with an error and never abort.
 
 use bytemuck::Zeroable;
+use relama_interface::array::{prefer_huge_pages, zeroed_vec};
 use relama_interface::backend::check_available;
 use relama_interface::{Error, Result};
 
@@ -11,32 +12,30 @@ pub const LONGEST_VECTOR: u128 = 1 << 32;
 #[inline(always)]
 pub fn push<T>(list: &mut Vec<T>, item: T) -> Result<()> {
     if list.len() == list.capacity() {
-        grow(list)?;
+        reserve(list, (list.len() / 2).max(1024))?;
     }
     list.push(item);
     Ok(())
 }
 
-#[cold]
-fn grow<T>(list: &mut Vec<T>) -> Result<()> {
-    let more = (list.len() / 2).max(1024);
+/// Makes room for `more` items.
+pub fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
     check_available(bytes::<T>(more as u64))?;
-    list.try_reserve_exact(more).map_err(|_| exhausted::<T>((list.len() + more) as u64))
+    list.try_reserve_exact(more)
+        .map_err(|_| exhausted::<T>((list.len() as u64).saturating_add(more as u64)))?;
+    prefer_huge_pages(list);
+    Ok(())
 }
 
 /// `length` zeros, whose pages the system provides only once they are written.
 pub fn zeros<T: Zeroable>(length: u64) -> Result<Vec<T>> {
-    check_available(bytes::<T>(length))?;
-    let list = usize::try_from(length).ok().and_then(|n| bytemuck::try_zeroed_vec(n).ok());
-    list.ok_or_else(|| exhausted::<T>(length))
+    zeroed_vec(length.try_into().map_err(|_| exhausted::<T>(length))?)
 }
 
 /// An empty list that can take `length` items.
 pub fn room<T>(length: u64) -> Result<Vec<T>> {
-    check_available(bytes::<T>(length))?;
     let mut list = Vec::new();
-    let reserved = usize::try_from(length).ok().and_then(|n| list.try_reserve_exact(n).ok());
-    reserved.map(|()| list).ok_or_else(|| exhausted::<T>(length))
+    reserve(&mut list, length.try_into().map_err(|_| exhausted::<T>(length))?).map(|()| list)
 }
 
 fn bytes<T>(length: u64) -> u128 {

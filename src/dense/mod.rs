@@ -30,7 +30,9 @@ impl<T: Scalar> DenseMatrix<T> {
 
     /// The identity matrix.
     pub fn identity(rows: usize, context: &Context) -> Result<Self> {
-        Self::from_fn(rows, rows, context, |i, j| if i == j { T::one() } else { T::zero() })
+        let mut matrix = Self::zeros(rows, rows, context.host_context())?;
+        matrix.as_mut_slice()?.iter_mut().step_by(rows + 1).for_each(|entry| *entry = T::one());
+        matrix.move_to(context).map(|()| matrix)
     }
 
     /// The matrix whose entries are `entry(row, column)`, computed on the host's threads.
@@ -41,10 +43,14 @@ impl<T: Scalar> DenseMatrix<T> {
         entry: impl Fn(usize, usize) -> T + Sync,
     ) -> Result<Self> {
         let mut matrix = Self::zeros(rows, columns, context.host_context())?;
-        matrix
-            .array
-            .host_sites_mut()?
-            .for_each(|index, value| *value = entry(index % rows, index / rows));
+        context.for_each_chunk(matrix.as_mut_slice()?, 1 << 14, |chunk, mut free| {
+            let (mut top, mut column) = ((chunk << 14) % rows, (chunk << 14) / rows);
+            while !free.is_empty() {
+                let part = free.split_off_mut(..free.len().min(rows - top)).unwrap_or_default();
+                (top..).zip(part).for_each(|(row, own)| *own = entry(row, column));
+                (top, column) = (0, column + 1);
+            }
+        });
         matrix.move_to(context)?;
         Ok(matrix)
     }

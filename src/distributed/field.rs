@@ -34,7 +34,9 @@ impl<S: Tensor, const D: usize> Field<S, D> {
         context: &Context,
         tensor: impl Fn([usize; D]) -> S + Sync,
     ) -> Result<Self> {
-        Self::from_sites(lattice, context, |site| tensor(lattice.coordinates(site)))
+        let mut field = Self::zeros(lattice, context.host_context())?;
+        field.sites_mut()?.for_each(|coordinates, own| *own = tensor(coordinates));
+        field.move_to(context).map(|()| field)
     }
 
     /// The lattice.
@@ -137,6 +139,23 @@ impl<S: Tensor, const D: usize> FieldSitesMut<'_, S, D> {
 
     /// Calls `change` with the coordinates and the tensor of each site, on the host's threads.
     pub fn for_each(&mut self, change: impl Fn([usize; D], &mut S) + Sync) {
-        self.sites.for_each(|site, tensor| change(self.lattice.coordinates(site), tensor));
+        let (lattice, width) = (self.lattice, self.lattice.local_box()[0].len().max(1));
+        // Only the first site of each line needs divisions.
+        let line = move |sites: std::ops::Range<usize>| {
+            let (first, start) = (sites.start, lattice.coordinates(sites.start));
+            sites.map(move |site| {
+                (
+                    site,
+                    std::array::from_fn(|axis| {
+                        start[axis] + if axis == 0 { site - first } else { 0 }
+                    }),
+                )
+            })
+        };
+        let lines = |sites: std::ops::Range<usize>| {
+            let all = sites.start / width..sites.end.div_ceil(width);
+            all.flat_map(move |k| line(sites.start.max(k * width)..sites.end.min((k + 1) * width)))
+        };
+        self.sites.for_each_of(lines, change);
     }
 }

@@ -12,7 +12,7 @@ use std::fmt;
 use crate::array::{Packing, View, ViewMut};
 use crate::expression::{Expr, Leaf};
 use crate::kernel::{Argument, Bindings, In, InOut, Out};
-use crate::{Communicator, Context, Error, Geometry, LatticeArray, Result, Tensor};
+use crate::{Communicator, Context, Error, Geometry, LatticeArray, Plan, Result, Tensor};
 pub use field::{Field, FieldSites, FieldSitesMut, Stencilled};
 pub use half::HalfField;
 pub use vector::Vector;
@@ -109,6 +109,9 @@ impl<S: Tensor, G: Geometry> Distributed<S, G> {
             .check_memory(u128::from(self.geometry.global_len()) * site_bytes as u128)?;
         let (sites, ranks) =
             (self.communicator().agree(self.array.host_sites::<S>())?, self.communicator());
+        if ranks.size() == 1 {
+            return Ok(bytemuck::cast_vec(self.array.to_vec()?));
+        }
         let indexes = Vec::from_iter(
             (0..self.array.layout().sites()).map(|site| self.geometry.global_index(site)),
         );
@@ -121,6 +124,13 @@ impl<S: Tensor, G: Geometry> Distributed<S, G> {
             .zip(tensors.into_iter().flatten())
             .for_each(|(index, tensor)| all[index as usize] = tensor);
         Ok(all)
+    }
+
+    /// The tensors at the sites of a plan for its geometry.
+    fn gather_by(&self, plan: &Plan) -> Result<Vec<S>> {
+        let sites = self.communicator().agree(self.array.host_sites::<S>())?;
+        // A plan names no site that the array lacks.
+        plan.gather_on(&self.context, |first, run| drop(sites.read(first, run)))
     }
 
     /// The context that it belongs to.

@@ -13,9 +13,13 @@ impl<T: Element> Vector<T> {
         communicator: &Communicator,
         context: &Context,
     ) -> Result<Self> {
-        Self::from_fn(&Distribution::block(values.len() as u64, communicator)?, context, |index| {
-            values[index as usize]
-        })
+        let blocks = Distribution::block(values.len() as u64, communicator)?;
+        let own = &values[blocks.global_index(0) as usize..][..blocks.local_len()];
+        Self::from_array(
+            &blocks,
+            communicator.agree(LatticeArray::from_slice(own, context))?,
+            context,
+        )
     }
 
     /// The vector made of each rank's own values, in the order of the ranks. The `Vec` becomes the
@@ -66,7 +70,7 @@ impl<T: Element> Vector<T> {
     /// The elements with these global indexes. Each rank asks for its own list. To do so often,
     /// keep a [`Distribution::plan`].
     pub fn gather(&self, indexes: &[u64]) -> Result<Vec<T>> {
-        self.geometry.plan(indexes)?.gather(self.communicator().agree(self.local())?)
+        self.gather_by(&self.geometry.plan(indexes)?)
     }
 
     /// Assembles: each rank sends values to any global indexes, and `combine` joins each to the
@@ -83,10 +87,7 @@ impl<T: Element> Vector<T> {
 
     /// The same elements in another distribution.
     pub fn redistributed(&self, distribution: &Distribution) -> Result<Self> {
-        let values = self
-            .geometry
-            .plan_to(distribution)?
-            .gather(self.communicator().agree(self.local())?)?;
+        let values = self.gather_by(&self.geometry.plan_to(distribution)?)?;
         Self::from_array(
             distribution,
             LatticeArray::from_vec(values, &self.context)?,

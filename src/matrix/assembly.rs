@@ -1,14 +1,21 @@
 //! From users' entries to a rank's two blocks. Indexes count from 0, and their order is free.
 
-use std::fmt::Display;
+use std::ops::Range;
 
-use super::draft::draft;
+use super::blocks::HostRows;
 use super::{Remote, SparseMatrix, check_position};
-use crate::groups::Csr;
+use crate::array::prefer_huge_pages;
+use crate::groups::{Csr, Listing};
 use crate::{Communicator, Context, Distribution, Error, Geometry, Result, Scalar};
 
 pub(super) fn add<T: Scalar>(sum: &mut T, term: T) {
     *sum += term;
+}
+
+/// Fails unless all triplets are inside a matrix.
+fn check_triplets<T>(sides: [&Distribution; 2], triplets: &[(u64, u64, T)]) -> Result<()> {
+    let shape = sides.map(Geometry::global_len);
+    triplets.iter().try_for_each(|&(row, column, _)| check_position(shape, row, column))
 }
 
 /// Block distributions of the rows and the columns, if a rank can hold one block.
@@ -32,46 +39,7 @@ impl<T: Scalar> SparseMatrix<T> {
         context: &Context,
     ) -> Result<Self> {
         let [rows, columns] = blocks::<T>(shape, communicator)?;
-        communicator.agree(
-            triplets.iter().try_for_each(|&(row, column, _)| check_position(shape, row, column)),
-        )?;
-        Self::from_own_triplets(&rows, &columns, || triplets.iter().copied(), add, context)
-    }
-
-    /// The matrix whose row i has the entries `offsets[i]..offsets[i + 1]` of `indexes` (their
-    /// columns) and `values`, of which repeats add up. Every rank passes the same arrays, and keeps
-    /// a block of rows.
-    pub fn from_csr<O: Index, I: Index>(
-        columns: u64,
-        offsets: &[O],
-        indexes: &[I],
-        values: &[T],
-        communicator: &Communicator,
-        context: &Context,
-    ) -> Result<Self> {
-        let csr = communicator.agree(UserCsr::new(columns, offsets, indexes, values))?;
-        let [rows, columns] = blocks::<T>([offsets.len() as u64 - 1, columns], communicator)?;
-        Self::from_row_fn(&rows, &columns, context, |row| csr.row(rows.global_index(row) as usize))
-    }
-
-    /// The same from each rank's own rows of `rows`, with global column indexes.
-    pub fn from_local_csr<O: Index, I: Index>(
-        rows: &Distribution,
-        columns: &Distribution,
-        offsets: &[O],
-        indexes: &[I],
-        values: &[T],
-        context: &Context,
-    ) -> Result<Self> {
-        let csr = match offsets.len() == rows.local_len() + 1 {
-            true => UserCsr::new(columns.global_len(), offsets, indexes, values),
-            false => Err(Error::shape(
-                format_args!("offsets for this rank's {} rows", rows.local_len()),
-                offsets.len(),
-            )),
-        };
-        let csr = rows.communicator().agree(csr)?;
-        Self::from_row_fn(rows, columns, context, |row| csr.row(row))
+        Self::from_list(&rows, &columns, triplets, &add, context)
     }
 
     /// Assembles a matrix from entries that any rank gives for any row. `combine` joins those for
@@ -80,7 +48,7 @@ impl<T: Scalar> SparseMatrix<T> {
         rows: &Distribution,
         columns: &Distribution,
         triplets: impl IntoIterator<Item = (u64, u64, T)>,
-        combine: impl Fn(&mut T, T),
+        combine: impl Fn(&mut T, T) + Sync,
         context: &Context,
     ) -> Result<Self> {
         let (ranks, given) = (rows.communicator(), triplets.into_iter());
@@ -90,36 +58,48 @@ impl<T: Scalar> SparseMatrix<T> {
             let refusal = |_| Error::OutOfMemory { context: "host".into(), bytes };
             triplets.try_reserve_exact(len).map_err(refusal)
         }))?;
+        prefer_huge_pages(&triplets);
         triplets.extend(given);
-        let shape = [rows.global_len(), columns.global_len()];
-        ranks.agree(
-            triplets.iter().try_for_each(|&(row, column, _)| check_position(shape, row, column)),
-        )?;
         if ranks.size() == 1 {
-            return Self::from_own_triplets(
-                rows,
-                columns,
-                || triplets.iter().copied(),
-                combine,
-                context,
-            );
+            return Self::from_list(rows, columns, &triplets, &combine, context);
         }
+        ranks.agree(check_triplets([rows, columns], &triplets))?;
+        // Only the entries of other ranks' rows travel.
+        let is_own = |&(row, ..): &(u64, u64, T)| rows.local_index(row).is_some();
+        let foreign = Vec::from_iter(triplets.extract_if(.., |entry| !is_own(entry)));
         let (mut places, mut values) =
             (vec![Vec::new(); ranks.size()], vec![Vec::new(); ranks.size()]);
-        let owners = rows.owners(&Vec::from_iter(triplets.iter().map(|&(row, ..)| row)))?;
-        for (owner, (_, column, value)) in owners.into_iter().zip(triplets) {
-            places[owner.rank].push([owner.site as u64, column]);
+        let owners = rows.owners(&Vec::from_iter(foreign.iter().map(|&(row, ..)| row)))?;
+        for (owner, (row, column, value)) in owners.into_iter().zip(foreign) {
+            places[owner.rank].push([row, column]);
             values[owner.rank].push(value);
         }
         (places, values) = (ranks.all_to_all(&places)?, ranks.all_to_all(&values)?);
-        let entries = || {
-            places
-                .iter()
-                .flatten()
-                .zip(values.iter().flatten())
-                .map(|(&[row, column], &value)| (row as usize, column, value))
+        let from = |senders: Range<usize>| {
+            let pairs =
+                places[senders.clone()].iter().flatten().zip(values[senders].iter().flatten());
+            Vec::from_iter(pairs.map(|(&[row, column], &value)| (row, column, value)))
         };
-        Self::from_rows(rows, columns, entries, combine, context)
+        let lists = [from(0..ranks.rank()), triplets, from(ranks.rank()..ranks.size())];
+        drop((places, values));
+        let (items, starts) = (
+            lists.iter().map(Vec::len).sum(),
+            [0, lists[0].len(), lists[0].len() + lists[1].len()],
+        );
+        let entries = |own: Range<usize>| {
+            lists.iter().zip(starts).flat_map(move |(list, start)| {
+                let [first, end] =
+                    [own.start, own.end].map(|item| item.saturating_sub(start).min(list.len()));
+                list[first..end].iter().copied()
+            })
+        };
+        Self::from_own_triplets(
+            rows,
+            columns,
+            Listing { items, size: items, entries },
+            &combine,
+            context,
+        )
     }
 
     /// The same matrix in other distributions over the same ranks.
@@ -130,18 +110,15 @@ impl<T: Scalar> SparseMatrix<T> {
                 format_args!("{} × {}", rows.global_len(), columns.global_len()),
             ));
         }
-        let own = self.communicator().agree(self.triplets())?;
+        let own = HostRows::agreed(self)?;
         match (self.communicator().size(), rows.communicator()) {
+            _ if (rows, columns) == (&self.rows, &self.columns) => self.converted(),
             // Each rank has it all, and keeps its share.
-            (1, _) => Self::from_own_triplets(
-                rows,
-                columns,
-                || self.triplets().into_iter().flatten(),
-                add,
-                &self.context,
-            ),
+            (1, _) => Self::from_row_fn(rows, columns, &self.context, |row| {
+                own.global(rows.global_index(row) as usize)
+            }),
             (_, ranks) if ranks == self.communicator() => {
-                Self::assemble(rows, columns, own, add, &self.context)
+                Self::assemble(rows, columns, own.triplets(), add, &self.context)
             }
             _ => Err(Error::shape(
                 format_args!("rows on the ranks of {}, and not replicated over them", self.rows),
@@ -150,40 +127,65 @@ impl<T: Scalar> SparseMatrix<T> {
         }
     }
 
+    /// From triplets that are the same on all ranks.
+    fn from_list(
+        rows: &Distribution,
+        columns: &Distribution,
+        triplets: &[(u64, u64, T)],
+        combine: &(dyn Fn(&mut T, T) + Sync),
+        context: &Context,
+    ) -> Result<Self> {
+        let (ranks, check) = (rows.communicator(), || check_triplets([rows, columns], triplets));
+        // A process alone meets any that is outside on its way, and then only has to name it.
+        if ranks.size() > 1 {
+            ranks.agree(check())?;
+        }
+        let entries = |own: Range<usize>| triplets[own].iter().copied();
+        let listing = Listing { items: triplets.len(), size: triplets.len(), entries };
+        Self::from_own_triplets(rows, columns, listing, combine, context)
+            .or_else(|error| check().and(Err(error)))
+    }
+
     /// From entries inside the matrix, of which those in this rank's rows are kept.
     pub(super) fn from_own_triplets<I: Iterator<Item = (u64, u64, T)>>(
         rows: &Distribution,
         columns: &Distribution,
-        triplets: impl Fn() -> I,
-        combine: impl Fn(&mut T, T),
+        Listing { items, size, entries }: Listing<impl Fn(Range<usize>) -> I + Sync>,
+        combine: &(dyn Fn(&mut T, T) + Sync),
         context: &Context,
     ) -> Result<Self> {
-        let own = || {
-            triplets()
-                .filter_map(|(row, column, value)| Some((rows.local_index(row)?, column, value)))
-        };
-        Self::from_rows(rows, columns, own, combine, context)
+        if rows.communicator().size() == 1 {
+            // All indexes are local as they are.
+            let narrow = |index: u64| index.try_into().unwrap_or(usize::MAX);
+            let entries = |items| entries(items).map(|(i, j, value)| (narrow(i), narrow(j), value));
+            let shape =
+                check_ranks(rows, columns).map(|()| [rows.local_len(), columns.local_len()])?;
+            let local =
+                Csr::from_entries(shape, Listing { items, size, entries }, combine, context)?;
+            return Self::from_blocks(local, None, rows, columns, context);
+        }
+        let own = |(row, column, value)| Some((rows.local_index(row)?, column, value));
+        let entries = |items| entries(items).filter_map(own);
+        Self::from_rows(rows, columns, Listing { items, size, entries }, combine, context)
     }
 
-    /// From (local row, global column, value) entries inside the matrix, which are gone through
-    /// twice.
+    /// From (local row, global column, value) entries inside the matrix.
     pub(crate) fn from_rows<I: Iterator<Item = (usize, u64, T)>>(
         rows: &Distribution,
         columns: &Distribution,
-        entries: impl Fn() -> I,
-        combine: impl Fn(&mut T, T),
+        Listing { items, size, entries }: Listing<impl Fn(Range<usize>) -> I + Sync>,
+        combine: &(dyn Fn(&mut T, T) + Sync),
         context: &Context,
     ) -> Result<Self> {
         check_ranks(rows, columns)?;
-        let own = || {
-            entries()
-                .filter_map(|(row, column, value)| Some((row, columns.local_index(column)?, value)))
-        };
+        let own = |(row, column, value)| Some((row, columns.local_index(column)?, value));
+        let listing = Listing { items, size, entries: |items| entries(items).filter_map(own) };
         let local =
-            draft([rows.local_len(), columns.local_len()], own, &combine, context.host_context());
+            Csr::from_entries([rows.local_len(), columns.local_len()], listing, combine, context);
         let local = rows.communicator().agree(local)?;
-        let foreign = || entries().filter(|&(_, column, _)| columns.local_index(column).is_none());
-        let remote = Remote::new(rows, columns, foreign, &combine, context)?;
+        let is_foreign = |&(_, column, _): &(usize, u64, T)| columns.local_index(column).is_none();
+        let listing = Listing { items, size, entries: |items| entries(items).filter(is_foreign) };
+        let remote = Remote::new(rows, columns, listing, combine, context)?;
         Self::from_blocks(local, remote, rows, columns, context)
     }
 }
@@ -196,58 +198,4 @@ pub(super) fn check_ranks(rows: &Distribution, columns: &Distribution) -> Result
         format_args!("columns on the ranks of {rows}, and not replicated over them"),
         columns,
     ))
-}
-
-/// Any integer type, as the offsets or the column indexes of a user's arrays.
-pub trait Index: Copy + TryInto<u64> + Display + Sync {}
-
-impl<I: Copy + TryInto<u64> + Display + Sync> Index for I {}
-
-/// A user's compressed rows, which have been checked.
-#[derive(Clone, Copy)]
-struct UserCsr<'a, O, I, T> {
-    offsets: &'a [O],
-    indexes: &'a [I],
-    values: &'a [T],
-}
-
-/// A negative index is as far outside as the largest.
-fn wide(index: impl Index) -> u64 {
-    index.try_into().unwrap_or(u64::MAX)
-}
-
-impl<'a, O: Index, I: Index, T: Scalar> UserCsr<'a, O, I, T> {
-    fn new(columns: u64, offsets: &'a [O], indexes: &'a [I], values: &'a [T]) -> Result<Self> {
-        let entries = values.len();
-        if offsets.is_empty() || indexes.len() != entries {
-            let found = format!(
-                "{} offsets, {} indexes and {entries} values",
-                offsets.len(),
-                indexes.len()
-            );
-            return Err(Error::shape(
-                "one offset more than rows, and an index for each value",
-                found,
-            ));
-        }
-        if wide(offsets[0]) != 0
-            || wide(offsets[offsets.len() - 1]) != entries as u64
-            || !offsets.is_sorted_by_key(|&offset| wide(offset))
-        {
-            return Err(Error::invalid(format_args!(
-                "row offsets must rise from 0 to the number of entries, {entries}"
-            )));
-        }
-        match indexes.iter().find(|&&index| wide(index) >= columns) {
-            Some(index) => Err(Error::invalid(format_args!(
-                "column index {index} is outside a matrix of {columns} columns"
-            ))),
-            None => Ok(Self { offsets, indexes, values }),
-        }
-    }
-
-    fn row(self, row: usize) -> impl Iterator<Item = (u64, T)> {
-        let entries = wide(self.offsets[row]) as usize..wide(self.offsets[row + 1]) as usize;
-        entries.map(move |entry| (wide(self.indexes[entry]), self.values[entry]))
-    }
 }

@@ -80,6 +80,14 @@ impl<'a, T: Scalar> HostRows<'a, T> {
         }
     }
 
+    /// A local row's entries in other ranks' columns, by global columns.
+    #[inline]
+    pub fn foreign(&self, row: usize) -> impl Iterator<Item = (u64, T)> + use<'a, T> {
+        self.remote.into_iter().flat_map(move |(block, columns)| {
+            block.row(row).map(move |(slot, value)| (columns[slot as usize], value))
+        })
+    }
+
     /// A local row by global columns, in no order.
     #[inline]
     pub fn global(self, row: usize) -> impl Iterator<Item = (u64, T)> + use<'a, T> {
@@ -92,16 +100,26 @@ impl<'a, T: Scalar> HostRows<'a, T> {
 
     pub fn triplets(self) -> impl ExactSizeIterator<Item = (u64, u64, T)> {
         let len = self.local.values.len() + self.remote.map_or(0, |(block, _)| block.values.len());
-        let (mut next_row, mut row, mut pending) = (0, 0, Vec::new());
+        // A rank's own columns rise, so only a row's foreign entries need sorting.
+        let (mut next_row, mut row, mut own, mut foreign) = (0, 0, 0..0, Vec::new());
         (0..len).map(move |_| {
-            loop {
-                if let Some((column, value)) = pending.pop() {
-                    return (row, column, value);
+            while own.is_empty() && foreign.is_empty() {
+                if self.remote.is_some() {
+                    foreign.extend(self.foreign(next_row));
+                    foreign.sort_unstable_by_key(|&(column, _)| std::cmp::Reverse(column));
                 }
-                self.global(next_row).for_each(|entry| pending.push(entry));
-                pending.sort_unstable_by_key(|&(column, _)| std::cmp::Reverse(column));
-                (row, next_row) = (self.rows.global_index(next_row), next_row + 1);
+                (row, own) = (self.rows.global_index(next_row), self.local.entries(next_row));
+                next_row += 1;
             }
+            let column = match own.is_empty() {
+                true => u64::MAX,
+                false => self.columns.global_index(self.local.indexes[own.start] as usize),
+            };
+            let (column, value) = foreign.pop_if(|next| next.0 < column).unwrap_or_else(|| {
+                own.start += 1;
+                (column, self.local.values[own.start - 1])
+            });
+            (row, column, value)
         })
     }
 }

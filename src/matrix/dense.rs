@@ -32,8 +32,12 @@ impl<T: Scalar> SparseMatrix<T> {
             )),
         };
         let mut y = ranks.agree_on(&[("the columns of X", x.columns() as u64)], y)?;
+        // On the host, long vectors gain nothing from each other, and new ones cost their pages.
+        let is_long = self.columns() / ranks.size() as u64 * size_of::<T>() as u64 > 1 << 20;
+        let width =
+            ranks.min(if is_long && context.is_host() { 1 } else { COLUMNS as u64 })? as usize;
         let vectors = |distribution| {
-            (0..x.columns().min(COLUMNS)).map(move |_| Vector::zeros(distribution, context))
+            (0..x.columns().min(width)).map(move |_| Vector::zeros(distribution, context))
         };
         let mut xs: Vec<_> = vectors(&self.columns).collect::<Result<_>>()?;
         let mut ys: Vec<_> = vectors(&self.rows).collect::<Result<_>>()?;
@@ -50,8 +54,8 @@ impl<T: Scalar> SparseMatrix<T> {
             };
             ranks.or_end_job(copy())
         };
-        for first in (0..x.columns()).step_by(COLUMNS) {
-            let columns = first..x.columns().min(first + COLUMNS);
+        for first in (0..x.columns()).step_by(width) {
+            let columns = first..x.columns().min(first + width);
             for (j, own) in columns.clone().zip(&mut xs) {
                 copy(x.array(), column(x, j), own.array_mut(), Section::leading(x.rows()))?;
             }

@@ -1,28 +1,26 @@
 //! Changing a matrix, and making new ones from it. Unless they say otherwise, these work on the host.
 
+use std::ops::Range;
+
 use super::blocks::HostRows;
-use super::{Derived, Remote, SparseMatrix, Stamp, check_index, check_position};
-use crate::groups::Csr;
-use crate::{Context, Error, Geometry, Result, Scalar, Vector, WriteAccess};
+use super::{
+    Derived, Numbering, Remote, SparseMatrix, Stamp, check_index, check_position, magnitude,
+};
+use crate::groups::{Csr, Listing};
+use crate::{Context, Error, Geometry, LatticeArray, Result, Scalar, Vector, WriteAccess};
 
 impl<T: Scalar> SparseMatrix<T> {
     /// Changes each stored value, given its global row and column. It is not collective.
     pub fn update_values(&mut self, mut change: impl FnMut(u64, u64, &mut T)) -> Result<()> {
         let (rows, columns) = (self.rows.clone(), self.columns.clone());
-        let slots = self.halo_block().map(|(_, slots)| slots.to_vec()).unwrap_or_default();
-        self.update_numbered(|row, number, value| {
-            let slot = number.checked_sub(columns.local_len());
-            let column = slot.map_or_else(|| columns.global_index(number), |slot| slots[slot]);
-            change(rows.global_index(row), column, value);
-        })
-    }
-
-    /// The same by local rows, and by columns that count this rank's own and then its halo.
-    fn update_numbered(&mut self, mut change: impl FnMut(usize, usize, &mut T)) -> Result<()> {
         self.touch();
-        let firsts = [0, self.columns.local_len()];
-        self.blocks_mut().zip(firsts).try_for_each(|(block, first)| {
-            block.update_values(|row, column, value| change(row, first + column, value))
+        self.local.update_values(|row, own, value| {
+            change(rows.global_index(row), columns.global_index(own), value)
+        })?;
+        self.remote.iter_mut().try_for_each(|Remote { block, columns, .. }| {
+            block.update_values(|row, slot, value| {
+                change(rows.global_index(row), columns[slot], value)
+            })
         })
     }
 
@@ -85,20 +83,31 @@ impl<T: Scalar> SparseMatrix<T> {
     /// Multiplies each row by its factor.
     pub fn scale_rows(&mut self, factors: &Vector<T>) -> Result<()> {
         factors.check_geometry(&self.rows)?;
-        let own = factors
-            .local()
-            .and_then(|own| self.update_numbered(|row, _, value| *value *= own[row]));
-        self.communicator().agree(own)
+        let own = self.communicator().agree(factors.local())?;
+        self.touch();
+        let scale = |row: usize, _: &[u32], values: &mut [T]| {
+            let factor = own[row];
+            values.iter_mut().for_each(|value| *value *= factor);
+        };
+        let outcome = self.blocks_mut().try_for_each(|block| block.update_rows(scale));
+        self.communicator().agree(outcome)
     }
 
     /// Multiplies each column by its factor.
     pub fn scale_columns(&mut self, factors: &Vector<T>) -> Result<()> {
         factors.check_geometry(&self.columns)?;
         let halo = factors.gather(self.halo_block().map_or(&[], |(_, slots)| slots))?;
-        let all = factors.local().map(|own| [own, &halo].concat());
-        let own =
-            all.and_then(|all| self.update_numbered(|_, number, value| *value *= all[number]));
-        self.communicator().agree(own)
+        let own = self.communicator().agree(factors.local())?;
+        self.touch();
+        let outcome = self.blocks_mut().zip([own, &halo]).try_for_each(|(block, factors)| {
+            block.update_rows(|_, columns, values| {
+                values
+                    .iter_mut()
+                    .zip(columns)
+                    .for_each(|(value, &j)| *value *= factors[j as usize]);
+            })
+        });
+        self.communicator().agree(outcome)
     }
 
     /// Sets one entry. All ranks pass the same arguments.
@@ -107,7 +116,8 @@ impl<T: Scalar> SparseMatrix<T> {
     /// pattern, which costs as much as making the matrix.
     pub fn set(&mut self, row: u64, column: u64, value: T) -> Result<()> {
         check_position([self.rows(), self.columns()], row, column)?;
-        self.set_own(Vec::from_iter(self.rows.local_index(row).map(|row| (row, column, value))))
+        let own = Vec::from_iter(self.rows.local_index(row));
+        self.set_own(own.len(), |k| (own[k], column, value))
     }
 
     /// Sets a row to a vector that is distributed as the columns are.
@@ -123,7 +133,8 @@ impl<T: Scalar> SparseMatrix<T> {
         let cleared =
             own.into_iter().flat_map(|row| rows.global(row)).map(|(column, _)| (column, T::zero()));
         let entries = cleared.chain(columns.concat().into_iter().zip(values.concat()));
-        self.set_own(entries.map(|(column, value)| (owner.site, column, value)).collect())
+        let entries = Vec::from_iter(entries);
+        self.set_own(entries.len(), |k| (owner.site, entries[k].0, entries[k].1))
     }
 
     /// Sets a column to a vector that is distributed as the rows are.
@@ -140,30 +151,46 @@ impl<T: Scalar> SparseMatrix<T> {
         self.set_in_each_row(values, |row| values.geometry().global_index(row))
     }
 
-    fn set_in_each_row(&mut self, values: &Vector<T>, column: impl Fn(usize) -> u64) -> Result<()> {
+    fn set_in_each_row(
+        &mut self,
+        values: &Vector<T>,
+        column: impl Fn(usize) -> u64 + Sync,
+    ) -> Result<()> {
         values.check_geometry(&self.rows)?;
-        let own = self.communicator().agree(values.local())?.iter().enumerate();
-        self.set_own(own.map(|(row, &value)| (row, column(row), value)).collect())
+        let own = self.communicator().agree(values.local())?;
+        self.set_own(own.len(), |row| (row, column(row), own[row]))
     }
 
-    /// Sets (local row, global column, value) entries, of which the last for a place wins.
-    fn set_own(&mut self, entries: Vec<(usize, u64, T)>) -> Result<()> {
+    /// Sets `len` (local row, global column, value) entries, of which the last for a place wins.
+    fn set_own(
+        &mut self,
+        len: usize,
+        entry: impl Fn(usize) -> (usize, u64, T) + Sync,
+    ) -> Result<()> {
         let (ranks, rows) = (self.communicator().clone(), HostRows::agreed(self)?);
-        let placed = entries.into_iter().map(|entry| (rows.find(entry.0, entry.1), entry));
-        let entries =
-            Vec::from_iter(placed.filter(|(place, entry)| place.is_some() || !entry.2.is_zero()));
-        if ranks.max(u32::from(entries.iter().any(|(place, _)| place.is_none())))? == 1 {
+        let find =
+            |k| rows.find(entry(k).0, entry(k).1).map(|(block, at)| (block as u8, at as u32));
+        let places =
+            Vec::from_iter(self.context.map_ranges(len, 4096, |own| Vec::from_iter(own.map(find))));
+        let places = || places.iter().flatten().copied().enumerate();
+        let is_new = |(k, place): (usize, Option<_>)| place.is_none() && !entry(k).2.is_zero();
+        if ranks.max(u32::from(places().any(is_new)))? == 1 {
+            let set = Vec::from_iter(
+                places().filter(|&own| own.1.is_some() || is_new(own)).map(|(k, _)| entry(k)),
+            );
+            // The items are the rows, and then one for what is set.
+            let (count, size) = (self.rows.local_len(), self.local.values().len());
             let old = |row| rows.global(row).map(move |(column, value)| (row, column, value));
-            let all = || {
-                (0..self.rows.local_len())
-                    .flat_map(old)
-                    .chain(entries.iter().map(|&(_, entry)| entry))
+            let entries = |items: Range<usize>| {
+                let set = if items.contains(&count) { &set[..] } else { &[] };
+                (items.start..items.end.min(count)).flat_map(old).chain(set.iter().copied())
             };
+            let listing = Listing { items: count + 1, size, entries };
             let new = Self::from_rows(
                 &self.rows,
                 &self.columns,
-                all,
-                |old, new| *old = new,
+                listing,
+                &|old, new| *old = new,
                 &self.context,
             )?;
             self.renew(new);
@@ -173,8 +200,8 @@ impl<T: Scalar> SparseMatrix<T> {
         ranks.agree(self.write_values(&host).and_then(|(mut local, mut remote)| {
             let remote = remote.as_mut().map(WriteAccess::as_mut_slice).transpose()?;
             let blocks = [local.as_mut_slice()?, remote.unwrap_or_default()];
-            for (place, (.., value)) in entries {
-                place.into_iter().for_each(|(block, entry)| blocks[block][entry] = value);
+            for (k, (block, at)) in places().filter_map(|(k, place)| Some((k, place?))) {
+                blocks[usize::from(block)][at as usize] = entry(k).2;
             }
             Ok(())
         }))
@@ -185,20 +212,61 @@ impl<T: Scalar> SparseMatrix<T> {
         if (&self.rows, &self.columns) != (&b.rows, &b.columns) {
             return Err(Error::shape(format_args!("{self} with rows of {}", self.rows), b));
         }
-        let terms = [(alpha, HostRows::agreed(self)?), (beta, HostRows::agreed(b)?)];
-        Self::from_row_fn(&self.rows, &self.columns, &self.context, |row| {
-            terms.into_iter().flat_map(move |(factor, rows)| {
-                rows.global(row).map(move |(column, value)| (column, factor * value))
-            })
+        let (ranks, terms) = (self.communicator(), [HostRows::agreed(self)?, HostRows::agreed(b)?]);
+        let is_same = |(a, b): (&Csr<T>, &Csr<T>)| a.has_places_of(b).unwrap_or(false);
+        let is_alike =
+            terms[0].slots() == terms[1].slots() && self.blocks().zip(b.blocks()).all(is_same);
+        if ranks.min(u32::from(is_alike))? == 1 {
+            let (mut sum, host) = (self.converted::<T>()?, self.context.host_context());
+            let outcome = sum.blocks_mut().zip(b.blocks()).try_for_each(|(a, b)| {
+                let (xs, ys) = (a.values().as_slice()?, b.values().as_slice()?);
+                let mut values = LatticeArray::zeros(xs.len(), host)?;
+                host.for_each_part(values.as_mut_slice()?, 1, |first, part| {
+                    let pairs = xs[first..].iter().zip(&ys[first..]);
+                    part.iter_mut()
+                        .zip(pairs)
+                        .for_each(|(sum, (&x, &y))| *sum = alpha * x + beta * y);
+                });
+                a.with_values(values).map(|own| *a = own)
+            });
+            return ranks.agree(outcome).map(|()| sum);
+        }
+        let numbering =
+            Numbering::new(&self.columns, terms.iter().flat_map(|rows| rows.slots()).copied())?;
+        Self::from_numbered_rows(&self.rows, &numbering, &self.context, || {
+            |row, entries: &mut Vec<_>| {
+                let [a, b] = terms.each_ref().map(|rows| rows.local);
+                let (mut left, mut right) = (a.entries(row), b.entries(row));
+                while !left.is_empty() || !right.is_empty() {
+                    let [i, j] = [(a, &left), (b, &right)].map(|(view, rest)| {
+                        if rest.is_empty() { u32::MAX } else { view.indexes[rest.start] }
+                    });
+                    let x = (i <= j).then(|| left.next()).flatten().map(|at| alpha * a.values[at]);
+                    let y = (j <= i).then(|| right.next()).flatten().map(|at| beta * b.values[at]);
+                    entries.extend(
+                        x.zip(y).map(|(x, y)| x + y).or(x).or(y).map(|sum| (i.min(j), sum)),
+                    );
+                }
+                for (rows, factor) in terms.iter().zip([alpha, beta]) {
+                    entries.extend(
+                        rows.foreign(row).map(|(j, value)| (numbering.number(j), factor * value)),
+                    );
+                }
+            }
         })
     }
 
     /// The matrix without its entries of this magnitude or less. With 0 it loses its stored zeros.
     pub fn without_small(&self, threshold: f64) -> Result<Self> {
         let rows = HostRows::agreed(self)?;
-        let is_small = move |value: T| value.widen().norm() <= threshold;
-        Self::from_row_fn(&self.rows, &self.columns, &self.context, |row| {
-            rows.global(row).filter(move |&(_, value)| !is_small(value))
+        let numbering = Numbering::new(&self.columns, rows.slots().iter().copied())?;
+        let is_small = |value: T| magnitude(value) <= threshold;
+        Self::from_numbered_rows(&self.rows, &numbering, &self.context, || {
+            |row, entries: &mut Vec<_>| {
+                entries.extend(rows.local.row(row));
+                entries.extend(rows.foreign(row).map(|(j, value)| (numbering.number(j), value)));
+                entries.retain(|&(_, value)| !is_small(value));
+            }
         })
     }
 

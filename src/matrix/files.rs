@@ -5,8 +5,9 @@ use std::path::Path;
 use relama_io::matrix::write_matrix;
 
 use super::SparseMatrix;
-use super::assembly::blocks;
+use super::assembly::{add, blocks};
 use crate::files::{in_file, open_for};
+use crate::groups::Listing;
 use crate::{Communicator, Context, Distribution, Format, Geometry, MatrixReader, Result, Scalar};
 
 impl<T: Scalar> SparseMatrix<T> {
@@ -27,12 +28,10 @@ impl<T: Scalar> SparseMatrix<T> {
     ) -> Result<Self> {
         let [rows, columns] = blocks::<T>(reader.shape(), communicator)
             .map_err(|error| in_file(reader.path(), error))?;
-        let bands = reader.read_entries(communicator)?;
-        // A file of a few bytes can have any number of rows, and both it and the matrix index them.
-        let room = crate::backend::check_available(8 * rows.local_len() as u128);
-        let sorted =
-            communicator.agree(room.and_then(|()| bands.sorted(context.host_context())))?;
-        Self::from_row_fn(&rows, &columns, context, |row| sorted.row(row))
+        let own = reader.read_entries(communicator)?;
+        let entries = |listed| own.part(listed);
+        let listing = Listing { items: own.listed(), size: own.listed(), entries };
+        Self::from_own_triplets(&rows, &columns, listing, &add, context)
     }
 
     /// Writes the format that the name's extension [asks for](Format::of_name), or else Matrix

@@ -2,8 +2,8 @@
 
 mod assembly;
 mod blocks;
+mod column_set;
 mod dense;
-mod draft;
 mod editing;
 mod files;
 mod generators;
@@ -17,6 +17,7 @@ mod retimes;
 mod stamp;
 mod times;
 mod transpose;
+mod user_rows;
 
 use std::fmt;
 
@@ -169,6 +170,17 @@ impl<T: Scalar> SparseMatrix<T> {
     /// This rank's entries as global (row, column, value), by row and then by column.
     pub fn triplets(&self) -> Result<impl ExactSizeIterator<Item = (u64, u64, T)>> {
         Ok(HostRows::of(self)?.triplets())
+    }
+}
+
+/// |value|, without the cost of `hypot` where no square overflows or vanishes.
+#[inline]
+fn magnitude<T: Scalar>(value: T) -> f64 {
+    let wide = value.widen();
+    match wide.norm_sqr() {
+        _ if !T::IS_COMPLEX => wide.re.abs(),
+        square @ 1e-290..1e290 => square.sqrt(),
+        _ => wide.norm(),
     }
 }
 

@@ -1,25 +1,24 @@
 //! Making a matrix row by row, on the host's threads.
 
 use super::assembly::add;
+use super::column_set::ColumnSet;
 use super::{Remote, SparseMatrix};
-use crate::groups::Csr;
+use crate::groups::{Csr, Listing};
 use crate::{Context, Distribution, Geometry, Result, Scalar};
 
 /// Numbers the columns that a rank's rows can have: first its own, and then the rest, rising.
 #[derive(Clone)]
 pub(crate) struct Numbering {
     pub distribution: Distribution,
-    pub foreign: Vec<u64>,
+    pub foreign: ColumnSet,
 }
 
 impl Numbering {
     pub fn new(distribution: &Distribution, seen: impl Iterator<Item = u64>) -> Result<Self> {
-        let mut foreign = Vec::new();
-        if distribution.communicator().size() > 1 {
-            seen.filter(|&j| distribution.local_index(j).is_none()).for_each(|j| foreign.push(j));
-        }
-        foreign.sort_unstable();
-        foreign.dedup();
+        let foreign = match distribution.communicator().size() {
+            1 => ColumnSet::default(),
+            _ => ColumnSet::new(seen.filter(|&j| distribution.local_index(j).is_none())),
+        };
         let numbering = Self { distribution: distribution.clone(), foreign };
         let fits = Csr::<f32>::check_size(0, numbering.len() as u128, 0);
         distribution.communicator().agree(fits).map(|()| numbering)
@@ -31,8 +30,7 @@ impl Numbering {
 
     #[inline]
     pub fn number(&self, column: u64) -> u32 {
-        let foreign =
-            || self.distribution.local_len() + self.foreign.partition_point(|&j| j < column);
+        let foreign = || self.distribution.local_len() + self.foreign.position(column);
         self.distribution.local_index(column).unwrap_or_else(foreign) as u32
     }
 }
@@ -85,8 +83,9 @@ impl<T: Scalar> SparseMatrix<T> {
             entries
                 .map(move |(number, value)| (row, numbering.foreign[number as usize - own], value))
         };
-        let remote =
-            Remote::new(rows, columns, || (0..rows.local_len()).flat_map(foreign), &add, context)?;
+        let entries = |rows: std::ops::Range<usize>| rows.flat_map(foreign);
+        let listing = Listing { items: rows.local_len(), size: view.values.len(), entries };
+        let remote = Remote::new(rows, columns, listing, &add, context)?;
         let local = match numbering.foreign.is_empty() {
             true => Ok(whole.clone()),
             false => Csr::from_rows([rows.local_len(), own], context, || {

@@ -46,11 +46,16 @@ impl<T: Scalar> Fetched<T> {
         let plan = all.plan(&entries)?;
         let places = Vec::from_iter(rows.into_iter().zip(plan.gather_with(|at| entry(at).0)?));
         let values = plan.gather_with(|at| entry(at).1)?;
-        let entries =
-            || places.iter().zip(&values).map(|(&(row, column), &value)| (row, column, value));
+        let entries = |own: std::ops::Range<usize>| {
+            places[own.clone()]
+                .iter()
+                .zip(&values[own])
+                .map(|(&(row, column), &value)| (row, column, value))
+        };
+        let entries = crate::groups::Listing { items: values.len(), size: values.len(), entries };
         let copies = Distribution::from_local_len(wanted.len(), ranks)?;
         let rows =
-            SparseMatrix::from_rows(&copies, &matrix.columns, entries, add, &matrix.context)?;
+            SparseMatrix::from_rows(&copies, &matrix.columns, entries, &add, &matrix.context)?;
         Ok(Some(Self { rows, plan, places }))
     }
 }

@@ -2,7 +2,8 @@
 
 use super::assembly::add;
 use super::blocks::HostRows;
-use super::{SparseMatrix, check_index, check_position};
+use super::{SparseMatrix, check_index, check_position, magnitude};
+use crate::groups::CsrView;
 use crate::ranks::Partial;
 use crate::{Diagonal, Distribution, Error, Geometry, Primitive, Result, Scalar, Vector};
 
@@ -55,14 +56,36 @@ impl<T: Scalar> SparseMatrix<T> {
     /// The greatest sum of the magnitudes in a row.
     pub fn norm_inf(&self) -> Result<T::Real> {
         let rows = HostRows::agreed(self)?;
-        let sum =
-            |row| rows.numbered(row).map(|(_, value)| value.widen().norm()).sum::<f64>().cast();
-        Vector::<T::Real>::from_sites(&self.rows, self.context.host_context(), sum)?.norm_max()
+        let (len, mut greatest) = (self.rows.local_len(), Partial::max(0.0_f64));
+        let sum = |row| {
+            let mut sum = 0.0;
+            rows.visit(row, |_, value| sum += magnitude(value));
+            sum
+        };
+        // A NaN wins.
+        let larger = |a: f64, b: f64| if a > b || a.is_nan() { a } else { b };
+        for most in self.context.map_ranges(len, 4096, |own| own.map(sum).fold(0.0, larger)) {
+            greatest = greatest.merge(Partial::max(most));
+        }
+        self.communicator().reduce(greatest)
     }
 
     /// The greatest sum of the magnitudes in a column.
     pub fn norm_l1(&self) -> Result<T::Real> {
-        self.transpose()?.norm_inf()
+        let (rows, host) = (HostRows::agreed(self)?, self.context.host_context());
+        let add_up = |block: CsrView<'_, T>, sums: &mut [f64]| {
+            block
+                .indexes
+                .iter()
+                .zip(block.values)
+                .for_each(|(&j, &value)| sums[j as usize] += magnitude(value));
+        };
+        let (mut sums, mut foreign) =
+            (Vector::zeros(&self.columns, host)?, vec![0.0; rows.slots().len()]);
+        add_up(rows.local, sums.local_mut()?);
+        rows.remote.into_iter().for_each(|(block, _)| add_up(block, &mut foreign));
+        sums.scatter(rows.slots(), &foreign, add)?;
+        Ok(sums.norm_max()?.cast())
     }
 
     /// Whether the matrix is square and each |aᵢⱼ − conj(aⱼᵢ)| is at most `tolerance` times the
@@ -104,14 +127,10 @@ impl<T: Scalar> SparseMatrix<T> {
         let image = |row: usize, column: u32| {
             local.find(column as usize, row as u32).map_or(T::zero(), |at| local.values[at])
         };
-        let mut chunks = vec![true; len.div_ceil(4096)];
-        self.context.for_each_chunk(&mut chunks, 1, |chunk, is_equal| {
-            let mut own = 4096 * chunk..len.min(4096 * (chunk + 1));
-            is_equal[0] = own.all(|row| {
-                local.row(row).all(|(column, value)| matches(row, value, image(row, column)))
-            });
-        });
-        let mut is_equal = chunks.into_iter().all(|is_equal| is_equal);
+        let is_mirrored =
+            |row| local.row(row).all(|(column, value)| matches(row, value, image(row, column)));
+        let mut is_equal =
+            self.context.map_ranges(len, 4096, |mut own| own.all(is_mirrored)).all(|is| is);
         if ranks.size() > 1 {
             // An entry in another rank's column is compared by the rank that has its image.
             let images = Self::assemble(

@@ -1,9 +1,10 @@
 //! A rank's entries in the columns of other ranks.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::draft::draft;
-use crate::groups::Csr;
+use super::column_set::ColumnSet;
+use crate::groups::{Csr, Listing};
 use crate::ranks::Halo;
 use crate::{Context, Distribution, Geometry, Result, Scalar};
 
@@ -22,25 +23,21 @@ impl<T: Scalar> Remote<T> {
     pub fn new<I: Iterator<Item = (usize, u64, T)>>(
         rows: &Distribution,
         columns: &Distribution,
-        entries: impl Fn() -> I,
-        combine: &impl Fn(&mut T, T),
+        Listing { items, size, entries }: Listing<impl Fn(Range<usize>) -> I + Sync>,
+        combine: &(dyn Fn(&mut T, T) + Sync),
         context: &Context,
     ) -> Result<Option<Self>> {
         if rows.communicator().size() == 1 {
             return Ok(None);
         }
-        let mut wanted = Vec::new();
-        entries().for_each(|(_, column, _)| wanted.push(column));
-        wanted.sort_unstable();
-        wanted.dedup();
+        let wanted = ColumnSet::new(entries(0..items).map(|(_, column, _)| column));
         let (halo, slots) = columns.plan(&wanted)?.halo(context)?;
-        let slot = |column| slots[wanted.partition_point(|&known| known < column)];
-        let slotted = || entries().map(|(row, column, value)| (row, slot(column), value));
-        let block =
-            draft([rows.local_len(), halo.slots()], slotted, combine, context.host_context());
+        let slotted = |(row, column, value)| (row, slots[wanted.position(column)], value);
+        let listing = Listing { items, size, entries: |items| entries(items).map(slotted) };
+        let block = Csr::from_entries([rows.local_len(), halo.slots()], listing, combine, context);
         let block = rows.communicator().agree(block)?;
         let mut columns = vec![0; halo.slots()];
-        slots.iter().zip(wanted).for_each(|(&slot, column)| columns[slot] = column);
+        slots.iter().zip(&*wanted).for_each(|(&slot, &column)| columns[slot] = column);
         Ok(Some(Self { block, halo, columns, order: slots }))
     }
 }

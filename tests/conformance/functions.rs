@@ -56,7 +56,9 @@ fn check_real<R: Real>(context: &Context) -> Result<()> {
         f64::INFINITY,
         f64::NAN,
     ];
-    let zeros_of_sine = (1..300).map(|k| f64::from(k) * std::f64::consts::FRAC_PI_2);
+    let zeros_of_sine = (1..300)
+        .chain((1..150).map(|k| 29 * k * k))
+        .map(|k| f64::from(k) * std::f64::consts::FRAC_PI_2);
     let spread = (0..).zip(random::<f64>(2000, 1)).map(|(i, x)| x * 10_f64.powi(i % 7 - 3));
     let xs: Vec<R> =
         special.into_iter().chain(zeros_of_sine).chain(spread).map(Primitive::cast).collect();

@@ -9,6 +9,7 @@ use opencl3::event::{CL_COMPLETE, Event as ClEvent};
 use relama_interface::backend::Event;
 use relama_interface::{Error, Result};
 
+use crate::pool::Pool;
 use crate::{DeviceLimits, MemoryBudget, discovery};
 
 pub(crate) struct Device {
@@ -17,6 +18,7 @@ pub(crate) struct Device {
     pub compute_units: u32,
     pub is_nvidia: bool,
     pub budget: MemoryBudget,
+    pub pool: Pool,
     /// Kernels, and the copies that the host waits for.
     pub kernels: CommandQueue,
     /// The copies that run beside kernels.
@@ -47,6 +49,7 @@ impl Device {
             compute_units: device.max_compute_units().map_err(unavailable)?,
             is_nvidia: discovery::is_nvidia(&device),
             budget: MemoryBudget::default(),
+            pool: Pool::default(),
             kernels: queue()?,
             transfers: queue()?,
             context,

@@ -7,6 +7,7 @@ mod discovery;
 mod kernel;
 mod limits;
 mod memory;
+mod pool;
 
 use std::sync::Arc;
 

@@ -1,6 +1,7 @@
 //! Buffers. The driver keeps one that is released until the work that is queued on it is done.
 
 use std::ffi::c_void;
+use std::mem::ManuallyDrop;
 use std::ptr::{null, null_mut, with_exposed_provenance_mut};
 use std::sync::{Arc, OnceLock};
 
@@ -20,8 +21,8 @@ use opencl3::types::cl_int;
 use relama_interface::backend::{Event, Memory};
 use relama_interface::{Error, Result};
 
-use crate::Reservation;
 use crate::device::Device;
+use crate::pool::Owned;
 
 /// The ways in which drivers say that memory is short.
 const REFUSALS: [cl_int; 4] = [
@@ -32,10 +33,7 @@ const REFUSALS: [cl_int; 4] = [
 ];
 
 pub(crate) struct DeviceMemory {
-    buffer: Buffer<u8>,
-    bytes: usize,
-    /// `None` for the user's own buffer.
-    _reservation: Option<Reservation>,
+    own: ManuallyDrop<Owned>,
     /// What pins the host copy, from the first prefetch on.
     pin: OnceLock<Option<Buffer<u8>>>,
     device: Arc<Device>,
@@ -49,26 +47,35 @@ enum Direction {
 
 impl DeviceMemory {
     pub fn zeros(device: &Arc<Device>, bytes: usize) -> Result<Self> {
-        let refusal = || Error::OutOfMemory { context: device.name.clone(), bytes: bytes as u128 };
-        let reservation = device.budget.reserve(bytes, &device.limits).ok_or_else(refusal)?;
+        let make = || match device.pool.take(bytes) {
+            Some(own) => Ok(own),
+            None => {
+                let reservation = device.budget.reserve(bytes, &device.limits);
+                let reservation = Some(reservation.ok_or(CL_MEM_OBJECT_ALLOCATION_FAILURE)?);
+                // SAFETY: no host memory is lent.
+                let buffer = unsafe {
+                    create_buffer(device.context.get(), CL_MEM_READ_WRITE, bytes, null_mut())
+                }?;
+                Ok(Owned { buffer: Buffer::new(buffer), bytes, reservation })
+            }
+        };
+        let zeroed = || make().and_then(|own| clear(device, &own).map(|()| own));
         let is_refused = |outcome: &Result<_, _>| matches!(outcome, Err(e) if REFUSALS.contains(e));
-        let mut buffer = zeroed_buffer(device, bytes);
-        if is_refused(&buffer) {
-            // Queued work may be all that holds some released buffers.
+        let mut own = zeroed();
+        if is_refused(&own) {
+            // The pool and queued work may be all that holds some buffers.
+            device.pool.clear();
             device.synchronize()?;
-            buffer = zeroed_buffer(device, bytes);
+            own = zeroed();
         }
-        if is_refused(&buffer) {
-            return Err(refusal());
+        if is_refused(&own) {
+            return Err(Error::OutOfMemory { context: device.name.clone(), bytes: bytes as u128 });
         }
-        let buffer = device.check("allocate memory", buffer)?;
-        Ok(Self {
-            buffer,
-            bytes,
-            _reservation: Some(reservation),
-            pin: OnceLock::new(),
-            device: device.clone(),
-        })
+        Ok(Self::new(device.check("allocate memory", own)?, device))
+    }
+
+    fn new(own: Owned, device: &Arc<Device>) -> Self {
+        Self { own: ManuallyDrop::new(own), pin: OnceLock::new(), device: device.clone() }
     }
 
     /// # Safety
@@ -86,13 +93,7 @@ impl DeviceMemory {
         }
         // SAFETY: the caller's promise. `Buffer` gives this reference back.
         device.check("hold a buffer", unsafe { retain_mem_object(handle) })?;
-        Ok(Self {
-            buffer: Buffer::new(handle),
-            bytes,
-            _reservation: None,
-            pin: OnceLock::new(),
-            device: device.clone(),
-        })
+        Ok(Self::new(Owned { buffer: Buffer::new(handle), bytes, reservation: None }, device))
     }
 
     /// Queues a copy. One that has no event to start `after` blocks until it is done.
@@ -106,8 +107,8 @@ impl DeviceMemory {
         queue: &CommandQueue,
         after: Option<&ClEvent>,
     ) -> Result<ClEvent> {
-        assert!(host.len() <= self.bytes);
-        let (queue, buffer, len) = (queue.get(), self.buffer.get(), host.len());
+        assert!(host.len() <= self.own.bytes);
+        let (queue, buffer, len) = (queue.get(), self.own.buffer.get(), host.len());
         let (host, after) = (host.cast::<c_void>(), after.map(ClEvent::get));
         let (blocks, count) = (after.is_none().into(), after.is_some().into());
         let list = after.as_ref().map_or(null(), std::ptr::from_ref);
@@ -158,26 +159,15 @@ impl DeviceMemory {
 }
 
 /// Drivers find a buffer its memory when a command first uses it, so the fill reports a shortage.
-fn zeroed_buffer(device: &Device, bytes: usize) -> Result<Buffer<u8>, cl_int> {
+fn clear(device: &Device, &Owned { ref buffer, bytes, .. }: &Owned) -> Result<(), cl_int> {
     static ZEROS: [u8; 16] = [0; 16];
     // The longest pattern that divides the size; some drivers store one pattern at a time.
     let (zeros, pattern) = (ZEROS.as_ptr().cast(), ZEROS.len().min(1 << bytes.trailing_zeros()));
-    let (context, queue) = (device.context.get(), device.kernels.get());
-    // SAFETY: no host memory is lent, and the fill covers just the buffer.
+    // SAFETY: the fill covers just the buffer.
     unsafe {
-        let buffer = Buffer::new(create_buffer(context, CL_MEM_READ_WRITE, bytes, null_mut())?);
-        ClEvent::new(enqueue_fill_buffer(
-            queue,
-            buffer.get(),
-            zeros,
-            pattern,
-            0,
-            bytes,
-            0,
-            null(),
-        )?);
-        Ok(buffer)
+        enqueue_fill_buffer(device.kernels.get(), buffer.get(), zeros, pattern, 0, bytes, 0, null())
     }
+    .map(|event| drop(ClEvent::new(event)))
 }
 
 /// NVIDIA's driver copies unpinned memory through the calling thread, at a fifth of the speed or
@@ -196,9 +186,16 @@ unsafe fn pin(device: &Device, host: *const [u8]) -> Option<Buffer<u8>> {
     unsafe { create_buffer(context, CL_MEM_USE_HOST_PTR, host.len(), start) }.ok().map(Buffer::new)
 }
 
+impl Drop for DeviceMemory {
+    fn drop(&mut self) {
+        // SAFETY: it is not used again.
+        self.device.pool.give(unsafe { ManuallyDrop::take(&mut self.own) }, &self.device.limits);
+    }
+}
+
 impl Memory for DeviceMemory {
     fn address(&self) -> usize {
-        self.buffer.get().expose_provenance()
+        self.own.buffer.get().expose_provenance()
     }
 
     fn upload(&mut self, bytes: &[u8]) -> Result<()> {

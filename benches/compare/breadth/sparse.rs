@@ -120,7 +120,9 @@ pub fn run<T: Scalar<Real = f64>>(sheet: &mut Sheet, bytes: usize) -> Result {
     let step = prime_len::<u8>(entries * 618 / 1000);
     let scrambled = Vec::from_iter((0..entries).map(|k| in_order[k * step % entries]));
     let (listed, copy) = (makes(size_of_val(&in_order[..]), size), makes(size, size));
-    let cyclic = Distribution::cyclic(n as u64, 1000, world)?;
+    let twin = a.without_small(0.0)?;
+    let unit = Vec::from_iter((0..n as u64).map(|i| (i, i, one)));
+    let unit = SparseMatrix::from_triplets(shape, &unit, world, context)?;
     let makers: [(_, Work, Make<'_, T>, Entry<'_>); _] = [
         (
             "sparse poisson",
@@ -169,11 +171,19 @@ pub fn run<T: Scalar<Real = f64>>(sheet: &mut Sheet, bytes: usize) -> Result {
             },
             same,
         ),
-        ("sparse redistributed", copy, &|| a.redistributed(&cyclic, &cyclic), same),
         ("sparse transpose", copy, &|| a.transpose(), &|i, j, _| value(j, i)),
-        ("sparse plus", makes(2 * size, size), &|| a.plus(one, one, &a), &|_, _, value| {
-            2.0 * value
-        }),
+        (
+            "sparse plus, at the same places",
+            makes(size + values, values),
+            &|| a.plus(one, one, &twin),
+            &|_, _, value| 2.0 * value,
+        ),
+        (
+            "sparse plus",
+            makes(size + 3 * vector, size),
+            &|| a.plus(one, one, &unit),
+            &|i, j, value| value + f64::from(u8::from(i == j)),
+        ),
         ("sparse without_small", copy, &|| a.without_small(0.0), same),
     ];
     for (name, work, make, expected) in makers {

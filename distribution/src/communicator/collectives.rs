@@ -187,6 +187,7 @@ impl Communicator {
         self.or_end_job(check_available(bytes))?;
         let mut incoming =
             Vec::from_iter(lens.into_iter().map(|len| vec![T::zeroed(); len as usize]));
+        incoming.iter().for_each(relama_interface::array::prefer_huge_pages);
         self.exchange(
             outgoing.iter().map(AsRef::as_ref).enumerate(),
             incoming.iter_mut().map(Vec::as_mut_slice).enumerate(),

@@ -132,8 +132,11 @@ impl Distribution {
         Error::check_limit("the length of a vector", len.into(), isize::MAX as u128)?;
         // On one rank all rules say the same.
         let rule = if communicator.size() == 1 { Rule::Blocks(vec![0, len]) } else { rule };
+        let first =
+            if let Rule::Blocks(starts) = &rule { Some(starts[communicator.rank()]) } else { None };
         Ok(Self(Arc::new(Inner {
             len,
+            first,
             local_len: local_len as usize,
             rule,
             communicator: communicator.clone(),

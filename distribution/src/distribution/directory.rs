@@ -23,9 +23,8 @@ impl Directory {
         const NOBODY: [usize; 2] = [usize::MAX; 2];
         let communicator = blocks.communicator();
         let (rank, mut entries) = (communicator.rank(), vec![NOBODY; blocks.local_len()]);
-        blocks
-            .plan(&own)?
-            .scatter_with(|site| [rank, site], |index, entry| entries[index] = entry)?;
+        let claims = Vec::from_iter((0..own.len()).map(|site| [rank, site]));
+        blocks.plan(&own)?.scatter(&claims, &mut entries, |entry, claim| *entry = claim)?;
         // There are as many claims as indexes, so one that is claimed twice leaves another out.
         let unowned =
             entries.iter().position(|&entry| entry == NOBODY).map(|site| blocks.global_index(site));

@@ -23,6 +23,8 @@ pub struct Distribution(Arc<Inner>);
 struct Inner {
     len: u64,
     local_len: usize,
+    /// Where this rank's block starts, if it has one.
+    first: Option<u64>,
     rule: Rule,
     communicator: Communicator,
 }
@@ -52,12 +54,9 @@ impl Distribution {
     /// The position of an index on this rank, if it is here.
     #[inline]
     pub fn local_index(&self, index: u64) -> Option<usize> {
-        let rank = self.communicator().rank();
-        match &self.0.rule {
-            Rule::Blocks(starts) => (starts[rank]..starts[rank + 1])
-                .contains(&index)
-                .then(|| (index - starts[rank]) as usize),
-            _ => self.search_local_index(index),
+        match self.0.first.map(|first| index.wrapping_sub(first)) {
+            Some(site) => (site < self.0.local_len as u64).then_some(site as usize),
+            None => self.search_local_index(index),
         }
     }
 
@@ -80,10 +79,7 @@ impl Distribution {
 
     /// Where each of these indexes is. It is collective, and each rank asks for its own list.
     pub fn owners(&self, indexes: &[u64]) -> Result<Vec<Owner>> {
-        let outside = indexes.iter().find(|&&index| index >= self.0.len);
-        self.communicator().agree(outside.map_or(Ok(()), |index| {
-            Err(Error::invalid(format_args!("there is no index {index} in {self}")))
-        }))?;
+        self.check_inside(indexes.iter().copied())?;
         match &self.0.rule {
             Rule::General(directory) => directory.owners(indexes),
             _ => Ok(indexes.iter().filter_map(|&index| self.computed_owner(index)).collect()),
@@ -92,7 +88,11 @@ impl Distribution {
 
     /// The plan that reaches these indexes. It is collective, and each rank gives its own list.
     pub fn plan(&self, indexes: &[u64]) -> Result<Plan> {
-        Plan::new(self.communicator(), self.local_len(), self.owners(indexes)?)
+        if let Rule::General(_) = self.0.rule {
+            return Plan::new(self.communicator(), self.local_len(), self.owners(indexes)?);
+        }
+        let runs = indexes.chunk_by(|a, b| a.checked_add(1) == Some(*b));
+        self.plan_runs(runs.map(|run| (run[0], run.len())))
     }
 
     /// The plan that gathers what is spread by this distribution into another of the same length.
@@ -100,7 +100,51 @@ impl Distribution {
         if self.0.len != other.0.len {
             return Err(Error::shape(self, other));
         }
-        self.plan(&Vec::from_iter(other.local_indexes()))
+        if let Rule::General(_) = self.0.rule {
+            return self.plan(&Vec::from_iter(other.local_indexes()));
+        }
+        let mut site = 0;
+        self.plan_runs(std::iter::from_fn(|| {
+            let first = (site < other.local_len()).then(|| other.global_index(site))?;
+            let len = other.run_from(first);
+            site += len;
+            Some((first, len))
+        }))
+    }
+
+    fn check_inside(&self, mut indexes: impl Iterator<Item = u64>) -> Result<()> {
+        let outside = indexes.find(|&index| index >= self.0.len);
+        self.communicator().agree(outside.map_or(Ok(()), |index| {
+            Err(Error::invalid(format_args!("there is no index {index} in {self}")))
+        }))
+    }
+
+    /// The plan for stretches of indexes, each as its first and their number. Owners are computed.
+    fn plan_runs(&self, mut runs: impl Iterator<Item = (u64, usize)>) -> Result<Plan> {
+        let (mut index, mut left, mut outside) = (0, 0, None);
+        let pieces = std::iter::from_fn(|| {
+            if left == 0 {
+                (index, left) = runs.next()?;
+            }
+            outside = (index >= self.0.len).then_some(index);
+            let owner = outside.is_none().then(|| self.computed_owner(index))??;
+            let len = self.run_from(index).min(left);
+            (index, left) = (index + len as u64, left - len);
+            Some((owner, len))
+        });
+        let plan = Plan::from_runs(self.communicator(), self.local_len(), pieces)?;
+        self.check_inside(outside.into_iter()).map(|()| plan)
+    }
+
+    /// How many indexes from this one on are sure to follow it on its rank.
+    #[inline]
+    fn run_from(&self, index: u64) -> usize {
+        let len = match &self.0.rule {
+            Rule::Blocks(starts) => starts[starts.partition_point(|&start| start <= index)] - index,
+            Rule::Cyclic(block) => (block - index % block).min(self.0.len - index),
+            Rule::Grid(_) | Rule::General(_) => 1,
+        };
+        len as usize
     }
 
     #[inline]
@@ -140,6 +184,13 @@ impl Geometry for Distribution {
 
     #[inline]
     fn global_index(&self, site: usize) -> u64 {
+        self.0.first.map_or_else(|| self.search_global_index(site), |first| first + site as u64)
+    }
+}
+
+impl Distribution {
+    /// Apart, so that the case of blocks is small enough to inline.
+    fn search_global_index(&self, site: usize) -> u64 {
         let (rank, ranks) = (self.communicator().rank(), self.communicator().size() as u64);
         match &self.0.rule {
             Rule::Blocks(starts) => starts[rank] + site as u64,

@@ -230,19 +230,25 @@ impl<const D: usize> Lattice<D> {
         } else {
             Err(Error::invalid(format_args!("the box {sides:?} is not inside {self}")))
         })?;
-        let owner = |index: usize| {
+        // A line of the box along the first axis is a run on each rank that it meets.
+        let (grid, first_side) = (&self.inner.grid, &sides[0]);
+        let run = move |line: usize, x: usize| {
             let next = |rest: &mut usize, side: &Range<usize>| {
                 Some(side.start + std::mem::replace(rest, *rest / side.len()) % side.len())
             };
-            self.inner
-                .grid
-                .owner(sides.iter().scan(index, next).map(|coordinate| coordinate as u64))
+            let coordinates = [x].into_iter().chain(sides[1..].iter().scan(line, next));
+            let owner = grid.owner(coordinates.map(|coordinate| coordinate as u64));
+            let end =
+                grid.sides(owner.rank).next().map_or(0, |(start, len)| (start + len) as usize);
+            (owner, end.min(first_side.end) - x)
         };
-        Plan::new(
-            self.communicator(),
-            self.local_sites(),
-            (0..sides.iter().map(Range::len).product()).map(owner),
-        )
+        let runs = (0..sides[1..].iter().map(Range::len).product()).flat_map(|line| {
+            let mut x = first_side.start;
+            std::iter::from_fn(move || {
+                (x < first_side.end).then(|| run(line, x)).inspect(|run| x += run.1)
+            })
+        });
+        Plan::from_runs(self.communicator(), self.local_sites(), runs)
     }
 }
 

@@ -122,8 +122,13 @@ impl<'a, T: Element> WriteAccess<'a, T> {
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
         check_host(self.context())?;
         self.array.plain_len()?;
+        self.as_mut_primitives().map(bytemuck::cast_slice_mut)
+    }
+
+    /// The numbers of a host guard, as they lie in memory.
+    pub(crate) fn as_mut_primitives(&mut self) -> Result<&mut [T::Primitive]> {
         self.address()?;
-        self.array.as_mut_slice()
+        self.array.host_primitives_mut()
     }
 
     /// The array, which stays private so that nobody can replace it under the guard.

@@ -6,6 +6,7 @@ mod copies;
 mod foreign;
 mod layout;
 mod owned;
+mod pages;
 mod scalars;
 mod sites;
 mod view;
@@ -20,8 +21,10 @@ pub use borrowed::BorrowedArray;
 pub(crate) use copies::RawArray;
 pub(crate) use layout::position;
 pub use layout::{Interleaved, Layout, Packing, ROW_BYTES, Rows, row_sites};
+pub use pages::{prefer_huge_pages, zeroed_vec};
 pub use scalars::{DeviceScalar, DeviceScalars};
 pub use sites::{HostSites, HostSitesMut};
+pub(crate) use sites::{read_sites, write_sites};
 pub use view::{Space, View, ViewMut};
 
 /// One rank's array of `T`, with a copy on each context that has used it.
@@ -48,7 +51,9 @@ impl<T: Element> LatticeArray<T> {
     /// A plain array of these values, valid on `context`.
     pub fn from_slice(values: &[T], context: &Context) -> Result<Self> {
         let mut array = Self::zeros(values.len(), context.host_context())?;
-        array.as_mut_slice()?.copy_from_slice(values);
+        context.for_each_part(array.as_mut_slice()?, 1, |first, part| {
+            part.copy_from_slice(&values[first..][..part.len()]);
+        });
         array.raw.fetch(context)?;
         Ok(array)
     }
@@ -140,19 +145,11 @@ impl<T: Element> LatticeArray<T> {
 
     /// A copy of the elements, site after site.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let primitives = self.host_primitives()?;
-        crate::backend::check_available(size_of_val(primitives) as u128)?;
-        let (layout, mut values) = (self.layout(), vec![T::zeroed(); self.len()]);
-        let components = layout.elements() * T::COMPONENTS;
-        let sites = bytemuck::cast_slice_mut(&mut values).chunks_exact_mut(components);
-        for (site, parts) in sites.enumerate() {
-            for (part, position) in
-                parts.iter_mut().zip(layout.positions::<T::Primitive>(site, components))
-            {
-                *part = primitives[position];
-            }
-        }
-        Ok(values)
+        let (primitives, elements) = (self.host_primitives()?, self.layout().elements());
+        self.raw.host().vec_from_parts(self.len(), elements, |first, part: &mut [T]| {
+            let (part, components) = (bytemuck::cast_slice_mut(part), elements * T::COMPONENTS);
+            read_sites(primitives, (self.layout(), components), first / elements, part);
+        })
     }
 
     fn plain_len(&self) -> Result<usize> {

@@ -1,7 +1,9 @@
 //! Whole sites of an array, on the host, without a copy.
 
-use super::{LatticeArray, Layout, ROW_BYTES};
-use crate::{Context, Element, Error, Result, Tensor};
+use std::ops::Range;
+
+use super::{LatticeArray, Layout, ROW_BYTES, row_sites};
+use crate::{Context, Element, Error, Primitive, Result, Tensor};
 
 /// The sites of an array's host copy.
 pub struct HostSites<'a, S: Tensor> {
@@ -44,25 +46,57 @@ impl<T: Element> LatticeArray<T> {
     }
 }
 
-#[inline]
-fn read<S: Tensor>(primitives: &[S::Primitive], layout: Layout, site: usize) -> S {
-    let mut tensor = S::zeros();
-    let parts = bytemuck::must_cast_slice_mut(std::slice::from_mut(&mut tensor));
-    for (part, position) in
-        parts.iter_mut().zip(layout.positions::<S::Primitive>(site, S::COMPONENTS))
-    {
-        *part = primitives[position];
-    }
-    tensor
+/// An array's layout, and the primitives of one of its sites.
+type Shape = (Layout, usize);
+
+/// Whether the sites lie one after another.
+#[inline(always)]
+fn is_flat((layout, components): Shape) -> bool {
+    components == 1 || matches!(layout, Layout::Plain { .. })
 }
 
-#[inline]
+/// Copies the sites of an array from `first` on to `sites`, where they lie one after another.
+#[inline(always)]
+pub(crate) fn read_sites<P: Primitive>(array: &[P], shape: Shape, first: usize, sites: &mut [P]) {
+    let (components, row) = (shape.1, row_sites::<P>());
+    if is_flat(shape) {
+        return sites.copy_from_slice(&array[first * components..][..sites.len()]);
+    }
+    for (site, parts) in (first..).zip(sites.chunks_exact_mut(components)) {
+        let rows = array[site / row * row * components..][..row * components].chunks_exact(row);
+        parts.iter_mut().zip(rows).for_each(|(part, lanes)| *part = lanes[site % row]);
+    }
+}
+
+/// The reverse.
+#[inline(always)]
+pub(crate) fn write_sites<P: Primitive>(array: &mut [P], shape: Shape, first: usize, sites: &[P]) {
+    let (components, row) = (shape.1, row_sites::<P>());
+    if is_flat(shape) {
+        return array[first * components..][..sites.len()].copy_from_slice(sites);
+    }
+    for (site, parts) in (first..).zip(sites.chunks_exact(components)) {
+        let rows = array[site / row * row * components..][..row * components].chunks_exact_mut(row);
+        parts.iter().zip(rows).for_each(|(part, lanes)| lanes[site % row] = *part);
+    }
+}
+
+#[inline(always)]
+fn read<S: Tensor>(primitives: &[S::Primitive], layout: Layout, site: usize) -> S {
+    let mut tensor = [S::zeros()];
+    read_sites(
+        primitives,
+        (layout, S::COMPONENTS),
+        site,
+        bytemuck::must_cast_slice_mut(&mut tensor),
+    );
+    tensor[0]
+}
+
+#[inline(always)]
 fn write<S: Tensor>(primitives: &mut [S::Primitive], layout: Layout, site: usize, tensor: &S) {
     let parts = bytemuck::must_cast_slice(std::slice::from_ref(tensor));
-    for (part, position) in parts.iter().zip(layout.positions::<S::Primitive>(site, S::COMPONENTS))
-    {
-        primitives[position] = *part;
-    }
+    write_sites(primitives, (layout, S::COMPONENTS), site, parts);
 }
 
 #[inline]
@@ -79,6 +113,17 @@ impl<S: Tensor> HostSites<'_, S> {
     pub fn get(&self, site: usize) -> Result<S> {
         check_site(self.layout, site)?;
         Ok(read(self.primitives, self.layout, site))
+    }
+
+    /// Copies the tensors of the sites from `first` on.
+    #[inline]
+    pub fn read(&self, first: usize, tensors: &mut [S]) -> Result<()> {
+        tensors.len().checked_sub(1).map_or(Ok(()), |last| {
+            check_site(self.layout, first.saturating_add(last))?;
+            let parts = bytemuck::must_cast_slice_mut(tensors);
+            read_sites(self.primitives, (self.layout, S::COMPONENTS), first, parts);
+            Ok(())
+        })
     }
 
     /// The tensors in storage order.
@@ -105,20 +150,37 @@ impl<S: Tensor> HostSitesMut<'_, S> {
 
     /// Calls `change` with the index and the tensor of every site, on the host's threads.
     pub fn for_each(&mut self, change: impl Fn(usize, &mut S) + Sync) {
+        self.for_each_of(|sites| sites.map(|site| (site, site)), change);
+    }
+
+    /// The same for some sites. `choose` gives those among a range, each with what `change` is to
+    /// be called with. Any that are outside the range are left out.
+    pub fn for_each_of<X, I: Iterator<Item = (usize, X)>>(
+        &mut self,
+        choose: impl Fn(Range<usize>) -> I + Sync,
+        change: impl Fn(X, &mut S) + Sync,
+    ) {
         // A multiple of the sites in a group of any primitive.
-        let chunk_sites = (4096 / S::COMPONENTS).next_multiple_of(ROW_BYTES).max(ROW_BYTES);
+        let chunk_sites = (16_384 / S::COMPONENTS).next_multiple_of(ROW_BYTES).max(ROW_BYTES);
         let layout = self.layout;
-        self.host.for_each_chunk(
-            self.primitives,
-            chunk_sites * S::COMPONENTS,
-            |chunk, primitives| {
-                let first = chunk * chunk_sites;
-                for site in 0..chunk_sites.min(layout.sites().saturating_sub(first)) {
-                    let mut tensor = read(primitives, layout, site);
-                    change(first + site, &mut tensor);
-                    write(primitives, layout, site, &tensor);
-                }
-            },
-        );
+        self.host.for_each_chunk(self.primitives, chunk_sites * S::COMPONENTS, |chunk, part| {
+            let first = chunk * chunk_sites;
+            let len = chunk_sites.min(layout.sites().saturating_sub(first));
+            let chosen =
+                choose(first..first + len).map(|(site, with)| (site.wrapping_sub(first), with));
+            if is_flat((layout, S::COMPONENTS)) {
+                let tensors: &mut [S] = bytemuck::cast_slice_mut(&mut part[..len * S::COMPONENTS]);
+                return chosen.for_each(|(site, with)| {
+                    if let Some(tensor) = tensors.get_mut(site) {
+                        change(with, tensor);
+                    }
+                });
+            }
+            chosen.filter(|&(site, _)| site < len).for_each(|(site, with)| {
+                let mut tensor = read(part, layout, site);
+                change(with, &mut tensor);
+                write(part, layout, site, &tensor);
+            });
+        });
     }
 }

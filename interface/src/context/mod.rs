@@ -1,5 +1,6 @@
 //! Contexts: where data lives and kernels run.
 
+mod loops;
 mod node;
 mod programs;
 mod statistics;
@@ -170,26 +171,6 @@ impl Context {
         let mut programs = self.0.kernels.programs();
         programs.extend(self.0.routines.programs());
         programs
-    }
-
-    /// Calls `task` with the number and the contents of each chunk of `data`, on the threads of
-    /// the host context. A `chunk_len` of 0 counts as 1.
-    pub fn for_each_chunk<T: Send>(
-        &self,
-        data: &mut [T],
-        chunk_len: usize,
-        task: impl Fn(usize, &mut [T]) + Sync,
-    ) {
-        let (address, len, chunk_len) =
-            (data.as_mut_ptr().expose_provenance(), data.len(), chunk_len.max(1));
-        self.host_backend().for_each(len.div_ceil(chunk_len), &|chunk| {
-            let first = chunk * chunk_len;
-            let start = std::ptr::with_exposed_provenance_mut::<T>(address).wrapping_add(first);
-            // SAFETY: the chunks lie apart inside `data`, and each is visited once.
-            task(chunk, unsafe {
-                std::slice::from_raw_parts_mut(start, chunk_len.min(len - first))
-            });
-        });
     }
 
     /// Whether one copy of an array serves both contexts.

@@ -145,7 +145,8 @@ impl Graph {
                 Operation::Function(Function::Sqrt, _)
                 | Operation::Arithmetic(Arithmetic::Divide, ..)
                 | Operation::LookUp(..) => work += 64,
-                Operation::Function(..) | Operation::Function2(..) => work += 800,
+                Operation::Function(..) => work += 300,
+                Operation::Function2(..) => work += 3000,
                 _ => work += 1,
             }
             if node.primitive.is_some_and(PrimitiveType::is_real) {

@@ -28,7 +28,7 @@ impl Context {
 
 /// Where the elements of an array lie, for a kernel that visits them one at a time.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Order {
+pub struct Order {
     /// The elements of a site.
     pub elements: usize,
     /// The sites of a group, a power of two. It is 1 where sites lie one after another.
@@ -78,7 +78,7 @@ impl Order {
 
     /// One element of one site, from the [`Stored`](crate::kernel::Stored) primitives of an array.
     #[inline(always)]
-    pub fn read<T: Element, L: Lanes>(
+    pub(super) fn read<T: Element, L: Lanes>(
         self,
         s: &Site<L>,
         primitives: &Table<T::Primitive>,

@@ -22,10 +22,11 @@ pub use blas2::Blas2;
 pub use blas3::Blas3;
 pub use catalogue::GroupReport;
 pub use dense::{Dimensions, Op, Operand, Side, Triangle};
+pub use elementwise::Order;
 pub(crate) use routine::Overrides;
 pub use routine::Routine;
 pub use sparse::{
-    Arrangement, Csr, CsrView, Format, ListedRows, Packed, RowAccumulator, Sparse, Storage,
+    Arrangement, Csr, CsrView, Format, ListedRows, Listing, Packed, RowAccumulator, Sparse, Storage,
 };
 pub use stencil::{Adjacency, Face, Stencil, Weights};
 pub use together::{Routines, together};

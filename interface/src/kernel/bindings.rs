@@ -26,7 +26,8 @@ pub struct Bindings<'a> {
 pub(super) struct Entry<'a> {
     pub signature: Signature,
     pub data: Data<'a>,
-    /// The address of the halo of neighbours, or of the array for the terms of an exact sum.
+    /// The address of the halo of neighbours, or for an exact sum that of the array for its terms on
+    /// a device, and of its `ExactSums` on the host.
     pub extra: Option<usize>,
 }
 

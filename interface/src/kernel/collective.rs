@@ -5,12 +5,12 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::bindings::{Data, Entry};
+use super::exact::Exact;
 use super::{Bindings, Role};
 use crate::array::RawArray;
-use crate::lanes::MAX_LANES;
 use crate::number::{OnPrimitive, Reduction};
 use crate::ranks::{ExactSum, Exchange, Halo, Partial, Transport};
-use crate::{Context, Layout, Primitive, PrimitiveType, Result};
+use crate::{Context, Primitive, Result};
 
 /// The sites that one run of a kernel visits.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,7 +43,7 @@ pub(super) fn run<'a>(
     local: impl FnOnce(&mut Bindings<'a>, Wait<'_>) -> Result<()>,
 ) -> Result<()> {
     let mut exchanges = SmallVec::<[(&RawArray, Arc<Halo>, Exchange<'_>); 8]>::new();
-    let mut terms = SmallVec::<[Option<RawArray>; 4]>::new();
+    let mut terms = SmallVec::<[Option<Exact>; 4]>::new();
     // Only a thread that holds this takes several halos' locks, so none can wait for another.
     static SEVERAL: parking_lot::Mutex<()> = parking_lot::Mutex::new(());
     let has_halo =
@@ -70,12 +70,10 @@ pub(super) fn run<'a>(
             let is_exact = op == Reduction::Sum
                 && entry.signature.primitive.is_real()
                 && transport.is_some_and(Transport::is_reproducible);
-            let layout = Layout::Plain {
-                len: len.next_multiple_of(MAX_LANES) * entry.signature.bytes() / size_of::<u32>(),
-            };
-            let array = is_exact.then(|| RawArray::zeros::<u32>(layout, context)).transpose()?;
-            entry.extra = array.as_ref().map(|array| array.reserve(context)).transpose()?;
-            terms.push(array);
+            let exact =
+                is_exact.then(|| Exact::new(context, entry.signature, len, lanes)).transpose()?;
+            entry.extra = exact.as_ref().map(|exact| exact.address(context)).transpose()?;
+            terms.push(exact);
         }
     }
 
@@ -89,7 +87,7 @@ pub(super) fn run<'a>(
     drop(exchanges);
     match transport {
         Some(transport) if !terms.is_empty() => {
-            reduce(context.host_context(), transport, bindings, &terms, lanes)
+            reduce(context.host_context(), transport, bindings, &mut terms)
         }
         _ => Ok(()),
     }
@@ -100,22 +98,17 @@ fn reduce(
     host: &Context,
     transport: &dyn Transport,
     bindings: &mut Bindings<'_>,
-    terms: &[Option<RawArray>],
-    lanes: usize,
+    terms: &mut [Option<Exact>],
 ) -> Result<()> {
     let mut partials = SmallVec::<[Partial; 8]>::new();
     let reductions = |entry: &&mut Entry<'_>| matches!(entry.signature.role, Role::Reduce(_));
+    let is_exact = SmallVec::<[bool; 4]>::from_iter(terms.iter().map(Option::is_some));
     for (entry, terms) in bindings.entries.iter_mut().filter(reductions).zip(terms) {
         let (Role::Reduce(op), signature) = (entry.signature.role, entry.signature) else {
             continue;
         };
-        match (terms, signature.primitive) {
-            (Some(terms), PrimitiveType::F32) => {
-                partials.extend(add_exactly::<f32>(host, terms, signature.components, lanes)?)
-            }
-            (Some(terms), _) => {
-                partials.extend(add_exactly::<f64>(host, terms, signature.components, lanes)?)
-            }
+        match (terms.take(), signature.primitive) {
+            (Some(exact), _) => partials.extend(exact.partials(host, signature)?),
             (None, primitive) => primitive.dispatch(Read {
                 op,
                 bytes: entry.result_on(host)?,
@@ -126,9 +119,9 @@ fn reduce(
     transport.all_reduce(&mut partials)?;
 
     let mut rest = partials.as_slice();
-    for (entry, terms) in bindings.entries.iter_mut().filter(reductions).zip(terms) {
+    for (entry, is_exact) in bindings.entries.iter_mut().filter(reductions).zip(is_exact) {
         let (primitive, width) =
-            (entry.signature.primitive, if terms.is_some() { ExactSum::PARTIALS } else { 1 });
+            (entry.signature.primitive, if is_exact { ExactSum::PARTIALS } else { 1 });
         let own = rest.split_off(..entry.signature.components * width).unwrap_or_default();
         for (bytes, own) in
             entry.result_on(host)?.chunks_exact_mut(primitive.bytes()).zip(own.chunks_exact(width))
@@ -139,34 +132,6 @@ fn reduce(
         }
     }
     Ok(())
-}
-
-/// The exact sums of the terms that a kernel has stored: step by step, and in a step component by
-/// component.
-fn add_exactly<R: Primitive>(
-    host: &Context,
-    terms: &RawArray,
-    components: usize,
-    lanes: usize,
-) -> Result<Vec<Partial>> {
-    let address = std::ptr::with_exposed_provenance::<R>(terms.fetch(host)?);
-    // SAFETY: this is the host copy of an array that nothing else uses.
-    let terms = unsafe { std::slice::from_raw_parts(address, terms.data_bytes / size_of::<R>()) };
-    let pieces = host.host_backend().threads().min(1 + terms.len() / 8192);
-    let piece_len = terms.len().div_ceil(pieces).next_multiple_of(components * lanes);
-    let mut sums = vec![vec![ExactSum::default(); components]; pieces];
-    host.for_each_chunk(&mut sums, 1, |piece, sums| {
-        let own =
-            &terms[terms.len().min(piece * piece_len)..terms.len().min((piece + 1) * piece_len)];
-        for (row, component) in own.chunks_exact(lanes).zip((0..components).cycle()) {
-            row.iter().for_each(|term| sums[0][component].add(term.cast()));
-        }
-    });
-    let partials =
-        sums.into_iter().map(|sums| Vec::from_iter(sums.into_iter().flat_map(ExactSum::partials)));
-    Ok(partials
-        .reduce(|a, b| a.into_iter().zip(b).map(|(a, b)| a.merge(b)).collect())
-        .unwrap_or_default())
 }
 
 struct Read<'a> {

@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 use super::bindings::{Data, Entry};
 use super::collective::{Pass, Wait, in_passes};
 use super::domain::Domain;
+use super::exact::{sums_of, with_terms};
 use super::launch::Erased;
 use super::{Binder, Bindings, Layers, Role, Signature, Slot, order};
 use crate::array::ROW_BYTES;
@@ -104,6 +105,7 @@ pub(super) fn run(
 
     let mut slots = SmallVec::<[Slot; 12]>::new();
     let (mut results, mut scratch, mut awaited) = (0, 0, SmallVec::<[_; 12]>::new());
+    let mut is_exact = false;
     for entry in &bindings.entries {
         let mut slot = Slot::at(match entry.data {
             Data::Sites(array) | Data::Around(array, ..) | Data::Table(array, _) => {
@@ -120,7 +122,7 @@ pub(super) fn run(
                 slot.detail = usize::from(streams && slot.address.is_multiple_of(ROW_BYTES))
             }
             (Role::Reduce(_), _) => {
-                (slot.local, slot.detail) = (8 * results, entry.extra.unwrap_or(0));
+                (slot.local, is_exact) = (8 * results, is_exact || sums_of(entry).is_some());
                 results += entry.signature.components;
             }
             (_, Data::Around(_, map, _)) => {
@@ -172,20 +174,35 @@ pub(super) fn run(
                     let span = parts.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
                     sites = span.unwrap_or(sites.start..sites.start);
                 }
-                with_words(scratch / 8, |scratch| {
-                    let partials = partials_address
-                        + 8 * results * (chunk + if pass == Pass::Boundary { rounds } else { 0 });
-                    let binder = Binder {
-                        slots,
-                        given: &bindings.given,
-                        partials,
-                        lookahead,
-                        scratch: scratch.as_mut_ptr().expose_provenance(),
+                let run = |slots: &[Slot]| {
+                    with_words(scratch / 8, |scratch| {
+                        let partials = partials_address
+                            + 8 * results
+                                * (chunk + if pass == Pass::Boundary { rounds } else { 0 });
+                        let binder = Binder {
+                            slots,
+                            given: &bindings.given,
+                            partials,
+                            lookahead,
+                            scratch: scratch.as_mut_ptr().expose_provenance(),
+                        };
+                        // SAFETY: the launch has checked the signatures and the domain. Chunks start on
+                        // a step and lie apart, and outputs are borrowed exclusively.
+                        unsafe {
+                            kernel.run(isa, Chunk { binder, sites: sites.clone(), pass, domain })
+                        };
+                    })
+                };
+                if is_exact {
+                    let steps =
+                        sites.start..sites.start + sites.len().next_multiple_of(kernel.lanes(isa));
+                    // SAFETY: the caller keeps the sums until the launch is over.
+                    unsafe {
+                        with_terms(&bindings.entries, slots, (steps, pass), [chunk, rounds], &run)
                     };
-                    // SAFETY: the launch has checked the signatures and the domain. Chunks start on
-                    // a step and lie apart, and outputs are borrowed exclusively.
-                    unsafe { kernel.run(isa, Chunk { binder, sites, pass, domain }) };
-                });
+                } else {
+                    run(slots);
+                }
                 if streams {
                     Isa::finish_streaming();
                 }

@@ -22,6 +22,7 @@ mod collective;
 mod cursor;
 mod device;
 mod domain;
+mod exact;
 mod host;
 mod launch;
 mod neighbours;

@@ -96,6 +96,23 @@ impl Isa {
         }
     }
 
+    /// Runs plain code, which must be inlined, so that the compiler vectorises it for this set.
+    #[inline(always)]
+    pub(crate) fn enter<T>(self, code: impl FnOnce() -> T) -> T {
+        struct Enter<F>(F);
+
+        impl<T, F: FnOnce() -> T> OnLanes for Enter<F> {
+            type Output = T;
+            const WIDE: bool = true;
+
+            #[inline(always)]
+            fn run<L: Lanes>(self) -> T {
+                L::enter(self.0)
+            }
+        }
+        self.dispatch(Enter(code))
+    }
+
     /// Starts to bring a cache line near. The address need not be valid.
     #[inline(always)]
     #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]

@@ -108,7 +108,7 @@ impl<R: Registers> Operations for Simd<R> {
                     *lane = function.apply(*lane);
                 }
             }
-            _ => functions::apply(function, a.lanes_mut()),
+            _ => a = functions::apply::<R, P>(function, a),
         }
         a
     }
@@ -287,7 +287,20 @@ impl<R: Registers> Operations for Simd<R> {
     ) {
         // SAFETY: the driver has called `start_reduction` with these lanes.
         let old = unsafe { total.get::<Self>() };
-        let mut new = old.combine(op, *value);
+        let mut new = match op {
+            Reduction::Sum => old.combine(op, *value),
+            // Lane by lane, since a mask of bits would make each step wait long for the last.
+            _ => Value::from_parts(
+                #[inline(always)]
+                |c| {
+                    let (a, b) = (old.part(c), value.part(c));
+                    Register::from_fn(
+                        #[inline(always)]
+                        |i| op.combine(b.lanes()[i], a.lanes()[i]),
+                    )
+                },
+            ),
+        };
         if active != Bits::MAX {
             new = Value::from_parts(
                 #[inline(always)]

@@ -1,11 +1,17 @@
 //! Sums without rounding, whose result therefore does not depend on their order.
 
+use parking_lot::Mutex;
+
 use super::Partial;
+use crate::{Context, Isa, Primitive};
 
 /// Digits of 32 bits, from 2⁻¹⁰⁷⁴ up, with room for the carries of 2⁶⁴ terms.
 const DIGITS: usize = 68;
 /// A digit has 31 spare bits.
 const TERMS_BETWEEN_CARRIES: u32 = 1 << 30;
+
+/// The terms that are added side by side, at most 2¹⁰.
+const BLOCK: usize = 512;
 
 /// The exact sum of `f64`s, as one long integer. It is rounded once, at the end.
 #[derive(Clone, Debug)]
@@ -44,6 +50,30 @@ impl ExactSum {
         self.terms += 1;
         if self.terms == TERMS_BETWEEN_CARRIES {
             self.carry();
+        }
+    }
+
+    /// Adds terms, several times as fast. What is left in `terms` means nothing.
+    pub fn add_all(&mut self, terms: &mut [f64], context: &Context) {
+        self.add_blocks(terms, context.host_backend().isa());
+    }
+
+    fn add_blocks(&mut self, terms: &mut [f64], isa: Isa) {
+        let (rows, rest) = terms.as_chunks_mut::<16>();
+        rest.iter().for_each(|&term| self.add(term));
+        for block in rows.chunks_mut(BLOCK / 16) {
+            let (slices, is_all) = isa.enter(
+                #[inline(always)]
+                || slice(block),
+            );
+            slices.into_iter().for_each(|sum| self.add(sum));
+            if !is_all {
+                block
+                    .as_flattened()
+                    .iter()
+                    .filter(|&&left| left != 0.0)
+                    .for_each(|&left| self.add(left));
+            }
         }
     }
 
@@ -89,6 +119,84 @@ impl ExactSum {
     }
 }
 
+/// Takes the leading 126 bits of a block's range off its terms, as three sums without rounding
+/// (Rump, Ogita and Oishi, 2008), and tells whether nothing is left.
+///
+/// Adding and subtracting σ rounds a term to a multiple of σ's last place. With σ at 2¹¹ times the
+/// terms, such parts add up exactly, and what remains of each is 2⁴² times smaller.
+#[inline(always)]
+fn slice(block: &mut [[f64; 16]]) -> ([f64; 3], bool) {
+    let mut greatest = 0;
+    for term in block.as_flattened() {
+        greatest = term.abs().to_bits().cast_signed().max(greatest);
+    }
+    let exponent = (greatest >> 52) + 12;
+    if exponent >= 0x7ff {
+        return ([0.0; 3], false);
+    }
+    let sigma = |level: i64| 1.5 * f64::from_bits(((exponent - 42 * level).max(1) as u64) << 52);
+    let (sigmas, mut sums, mut left) = ([sigma(0), sigma(1), sigma(2)], [[0.0; 16]; 3], [0; 16]);
+    for row in block {
+        let mut terms = *row;
+        for level in 0..3 {
+            for k in 0..16 {
+                let part = (terms[k] + sigmas[level]) - sigmas[level];
+                (sums[level][k], terms[k]) = (sums[level][k] + part, terms[k] - part);
+            }
+        }
+        for k in 0..16 {
+            left[k] |= terms[k].to_bits() << 1;
+        }
+        *row = terms;
+    }
+    (sums.map(|lanes| lanes.iter().sum()), left == [0; 16])
+}
+
+/// The exact sums of a kernel's terms, to which several threads add.
+pub(crate) struct ExactSums {
+    /// For each thread, a sum for each component.
+    shares: Vec<Mutex<Vec<ExactSum>>>,
+    lanes: usize,
+    isa: Isa,
+}
+
+impl ExactSums {
+    pub fn new(shares: usize, components: usize, lanes: usize, isa: Isa) -> Self {
+        let share = |_| Mutex::new(vec![ExactSum::default(); components]);
+        Self { shares: (0..shares).map(share).collect(), lanes, isa }
+    }
+
+    /// Adds the terms of one of some `parts`, which lie as a kernel stores them: step by step, and
+    /// in a step component by component.
+    pub fn add<R: Primitive>(&self, [part, parts]: [usize; 2], terms: &mut [R]) {
+        let mut sums = self.shares[part * self.shares.len() / parts].lock();
+        if let ([sum], 8) = (&mut sums[..], size_of::<R>()) {
+            return sum.add_blocks(bytemuck::cast_slice_mut(terms), self.isa);
+        }
+        let (step, mut block) = (sums.len() * self.lanes, [0.0; BLOCK]);
+        for steps in terms.chunks(BLOCK * sums.len()) {
+            for (component, sum) in sums.iter_mut().enumerate() {
+                let own = &mut block[..steps.len() / step * self.lanes];
+                for (row, step) in own.chunks_exact_mut(self.lanes).zip(steps.chunks_exact(step)) {
+                    row.iter_mut()
+                        .zip(&step[component * self.lanes..])
+                        .for_each(|(to, term)| *to = term.cast());
+                }
+                sum.add_blocks(own, self.isa);
+            }
+        }
+    }
+
+    /// What to add up over ranks, component after component.
+    pub fn partials(self) -> Vec<Partial> {
+        let of_share = |sums: Mutex<Vec<_>>| {
+            Vec::from_iter(sums.into_inner().into_iter().flat_map(ExactSum::partials))
+        };
+        let merge = |a: Vec<Partial>, b| a.into_iter().zip(b).map(|(a, b)| a.merge(b)).collect();
+        self.shares.into_iter().map(of_share).reduce(merge).unwrap_or_default()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::ExactSum;
@@ -121,6 +229,30 @@ mod tests {
                 sum(&[a, b]) == a + b || sum(&[a, b]).is_nan() && (a + b).is_nan(),
                 "{a:e} + {b:e}"
             );
+        }
+    }
+
+    #[test]
+    fn blocks_add_up_as_single_terms_do() {
+        let mut bits = 1_u64;
+        for (least, spread) in
+            [(0, 1), (0, 60), (1000, 1), (1000, 50), (900, 300), (1990, 45), (0, 2047), (2040, 8)]
+        {
+            let mut terms = [(); 1500].map(|()| {
+                bits = bits.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(1).rotate_left(17);
+                f64::from_bits(bits & !(0x7ff << 52) | (least + (bits >> 52) % spread) << 52)
+            });
+            for isa in crate::Isa::available() {
+                let mut rest = ExactSum::default();
+                rest.add_blocks(&mut terms.clone(), isa);
+                terms.iter().for_each(|&term| rest.add(-term));
+                let rest = ExactSum::round(&Vec::from_iter(rest.partials()).try_into().unwrap());
+                assert!(
+                    if least == 2040 { rest.is_nan() } else { rest == 0.0 },
+                    "{least}: {rest:e}"
+                );
+                terms = terms.map(f64::abs);
+            }
         }
     }
 

@@ -10,6 +10,7 @@ mod partial;
 use crate::backend::Event;
 use crate::{Error, Result};
 pub use exact::ExactSum;
+pub(crate) use exact::ExactSums;
 pub(crate) use ghosts::{Exchange, GhostCache, Packer};
 pub use halo::{Halo, Served};
 pub use partial::Partial;

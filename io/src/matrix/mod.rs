@@ -3,7 +3,7 @@
 //! `relama::SparseMatrix` and `relama::Vector` read and write through these.
 
 mod arrays;
-mod bands;
+mod entries;
 pub(crate) mod lmf;
 mod objects;
 pub(crate) mod petsc;
@@ -14,7 +14,7 @@ mod scalar_type;
 mod stored;
 mod writer;
 
-pub use bands::{Bands, SortedRows};
+pub use entries::Entries;
 pub use reader::Reader;
 pub use scalar_type::ScalarType;
 pub use writer::{check_vector_name, write_matrix, write_vector};

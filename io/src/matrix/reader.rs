@@ -11,7 +11,7 @@ use super::objects::Objects;
 use super::samg::{self, Mode};
 use super::samg_text::Text;
 use super::stored::{Body, Stored};
-use super::{Bands, ScalarType, lmf, petsc};
+use super::{Entries, ScalarType, lmf, petsc};
 use crate::input::{Input, product};
 use crate::{Format, matrix_market, memory, npy};
 
@@ -175,13 +175,13 @@ impl Reader {
 
     /// The entries, counted from 0, of this rank's [block](Distribution::block) of rows. Symmetry is
     /// expanded; duplicates and zeros are kept. It is collective.
-    pub fn read_entries<T: Scalar>(self, ranks: &Communicator) -> Result<Bands<T>> {
+    pub fn read_entries<T: Scalar>(self, ranks: &Communicator) -> Result<Entries<T>> {
         let (blocks, own) = self.start::<T>(Ok(self.shape()[0]), ranks)?;
         match self.data {
             Data::Market(reader) => reader.read_own_rows(&blocks, own),
-            Data::Text(text) => Ok(Bands::single(own.clone(), ranks.agree(text.entries(own))?)),
+            Data::Text(text) => Ok(Entries::general(own.clone(), ranks.agree(text.entries(own))?)),
             Data::Binary(input, objects) => {
-                Ok(Bands::single(own.clone(), objects.kept[0].entries(&input, own, ranks)?))
+                Ok(Entries::general(own.clone(), objects.kept[0].entries(&input, own, ranks)?))
             }
         }
     }

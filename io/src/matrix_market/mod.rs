@@ -21,6 +21,7 @@ mod symmetry;
 mod writer;
 
 pub use reader::Reader;
+pub(crate) use symmetry::Symmetry;
 pub use writer::{write_matrix, write_values, write_vector};
 
 use crate::matrix::Entry;

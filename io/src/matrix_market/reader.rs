@@ -8,8 +8,8 @@ use relama_interface::{Error, Result, Scalar};
 
 use super::Entry;
 use super::header::{Field, Format, Header, Object};
-use super::symmetry::{Expansion, Symmetry};
-use crate::matrix::Bands;
+use super::symmetry::{Listed, Symmetry};
+use crate::matrix::Entries;
 use crate::memory::{LONGEST_VECTOR, push, zeros};
 use crate::text::{Cursor, Parsed, Refusal, Source, read_records};
 
@@ -50,23 +50,25 @@ impl Reader {
     /// Under a symmetry, each entry off the diagonal is followed by its mirror image. Duplicates
     /// and explicit zeros are kept, and a pattern's values are 1.
     pub fn read_entries<T: Scalar>(mut self) -> Result<Vec<(u64, u64, T)>> {
-        let mut entries = self.rows_from(None, 0..self.rows(), 1)?.lists.swap_remove(0);
-        entries.shrink_to_fit();
-        Ok(entries)
+        self.rows_from(None, 0..self.rows())?.into_vec()
     }
 
-    /// The same for some rows, in this many bands. The others take no memory.
+    /// The same for some rows. The others take no memory.
     pub(super) fn rows_from<T: Scalar>(
         &mut self,
         received: Option<Received<T>>,
         own: Range<u64>,
-        bands: u64,
-    ) -> Result<Bands<T>> {
+    ) -> Result<Entries<T>> {
         let Header { format, symmetry, rows, banner_line, .. } = self.header;
-        let mut matrix = Expansion::new(symmetry, own, bands);
+        // A line has at least two bytes, whatever the header promises.
+        let most = received.as_ref().map_or_else(
+            || self.source.rest().map_or(0, |bytes| bytes / 2).min(self.header.listed),
+            |lists| lists.iter().map(|(places, _)| places.len() as u64).sum(),
+        );
+        let mut matrix = Listed::new(symmetry, own, most);
         self.for_each_listed(received, |entry| matrix.add(entry))?;
         if (format, symmetry) == (Format::Array, Symmetry::Skew) {
-            (0..rows).try_for_each(|row| matrix.keep((row, row, T::zero()), false))?;
+            (0..rows).try_for_each(|row| matrix.keep((row, row, T::zero())))?;
         }
         if let Some((i, j)) = matrix.listed_twice()?.map(|(row, column)| (row + 1, column + 1)) {
             let cause = format!(
@@ -75,7 +77,7 @@ impl Reader {
             );
             return Err(self.source.malformed(banner_line, cause));
         }
-        Ok(matrix.into_bands())
+        Ok(matrix.entries)
     }
 
     /// Reads a `vector` object, or a matrix with one row or one column. Duplicates are summed.
@@ -106,10 +108,8 @@ impl Reader {
     ) -> Result<Vec<T>> {
         let length = self.vector_len()?.min(part.end).saturating_sub(part.start);
         if self.header.symmetry != Symmetry::General {
-            let sum = self
-                .rows_from(received, 0..1, 1)?
-                .iter()
-                .fold(T::zero(), |sum, entry| sum + entry.2);
+            let sum =
+                self.rows_from(received, 0..1)?.iter().fold(T::zero(), |sum, entry| sum + entry.2);
             return Ok(vec![sum; length as usize]);
         }
         if self.header.format == Format::Array {
@@ -199,9 +199,16 @@ pub(super) fn coordinates<T: Scalar>(header: Header) -> impl Fn(&mut Cursor) -> 
 #[inline(always)]
 fn index(cursor: &mut Cursor, what: &str, extent: u64) -> Parsed<u64> {
     match cursor.count(what)? {
-        0 => Err(format!("{what} is 0, but Matrix Market counts from 1")),
-        index if index > extent => Err(format!("{what} is {index}, but there are only {extent}")),
-        index => Ok(index - 1),
+        index if index.wrapping_sub(1) < extent => Ok(index - 1),
+        index => Err(bad_index(what, index, extent)),
+    }
+}
+
+#[cold]
+fn bad_index(what: &str, index: u64, extent: u64) -> String {
+    match index {
+        0 => format!("{what} is 0, but Matrix Market counts from 1"),
+        _ => format!("{what} is {index}, but there are only {extent}"),
     }
 }
 

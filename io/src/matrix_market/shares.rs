@@ -10,31 +10,25 @@ use super::Entry;
 use super::header::Format;
 use super::reader::{Reader, Received, coordinates, value};
 use super::symmetry::Symmetry;
-use crate::matrix::Bands;
+use crate::matrix::Entries;
 use crate::memory::push;
 use crate::text::{Refusal, read_records};
 
-/// Entries in random order are sorted into rows several times as fast if a band's fit in the cache.
-const BAND_ENTRIES: u64 = 1 << 16;
-/// Each band that is being filled takes a line of the cache, and an entry of the page table's.
-const MOST_BANDS: u64 = 256;
-
 impl Reader {
-    /// The entries of this rank's block of rows, `own`, in bands. It is collective.
+    /// The entries of this rank's block of rows, `own`. It is collective.
     pub(crate) fn read_own_rows<T: Scalar>(
         mut self,
         blocks: &Distribution,
         own: Range<u64>,
-    ) -> Result<Bands<T>> {
+    ) -> Result<Entries<T>> {
         let ranks = blocks.communicator();
-        let bands = (self.header.listed / ranks.size() as u64 / BAND_ENTRIES).clamp(1, MOST_BANDS);
         let is_mirrored = self.header.symmetry != Symmetry::General;
         let received =
             self.exchange(blocks, |row, column| [row, if is_mirrored { column } else { row }]);
         // Only a reader of the whole file knows the line of its first fault.
         received
-            .and_then(|received| ranks.agree(self.rows_from(Some(received), own.clone(), bands)))
-            .or_else(|_| ranks.agree(self.rows_from(None, own, bands)))
+            .and_then(|received| ranks.agree(self.rows_from(Some(received), own.clone())))
+            .or_else(|_| ranks.agree(self.rows_from(None, own)))
     }
 
     /// This rank's block of a vector, in the same way.

@@ -1,4 +1,4 @@
-//! From the entries that a file lists to those of the whole matrix.
+//! What a declared symmetry adds to the entries that a file lists, and what it forbids.
 
 use std::ops::Range;
 
@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use relama_interface::{Result, Scalar};
 
 use super::Entry;
-use crate::matrix::Bands;
-use crate::memory::push;
+use crate::matrix::Entries;
+use crate::memory::{push, room};
 use crate::text::Refusal;
 
 /// On a Hermitian diagonal, an imaginary part up to this fraction of the real part is rounding.
@@ -21,55 +21,47 @@ pub enum Symmetry {
     Hermitian,
 }
 
-/// The entries so far. Under a symmetry, each one off the diagonal is followed by its mirror image.
-pub struct Expansion<T> {
-    symmetry: Symmetry,
-    /// The rows that are wanted.
-    rows: Range<u64>,
-    /// A band has 2 to this power of those rows.
-    shift: u32,
-    bands: Vec<Band<T>>,
-    /// Whether the file has listed an entry below the diagonal, and one above it.
+impl Symmetry {
+    /// The mirror image that an entry stands for too.
+    #[inline(always)]
+    pub fn image<T: Scalar>(self, (row, column, value): Entry<T>) -> Option<Entry<T>> {
+        let image = match self {
+            Self::General => return None,
+            Self::Symmetric => value,
+            Self::Skew => -value,
+            Self::Hermitian => value.conjugate(),
+        };
+        (row != column).then_some((column, row, image))
+    }
+}
+
+/// The entries so far.
+pub struct Listed<T> {
+    pub entries: Entries<T>,
+    /// Whether the file has listed an entry below the diagonal, and one above it, under a symmetry.
     triangles: [bool; 2],
 }
 
-#[derive(Clone)]
-struct Band<T> {
-    entries: Vec<Entry<T>>,
-    /// For each entry below the diagonal under a symmetry, whether it is a mirror image.
-    images: Vec<bool>,
-}
-
-impl<T: Scalar> Expansion<T> {
-    /// The entries of these rows are kept, in at most this many bands of consecutive rows.
-    pub fn new(symmetry: Symmetry, rows: Range<u64>, bands: u64) -> Self {
-        let height = (rows.end - rows.start).div_ceil(bands);
-        let shift = height.checked_next_power_of_two().map_or(64, u64::ilog2);
-        let bands = vec![Band { entries: Vec::new(), images: Vec::new() }; bands as usize];
-        Self { symmetry, rows, shift, bands, triangles: [false; 2] }
-    }
-
-    pub fn into_bands(self) -> Bands<T> {
-        let lists = self.bands.into_iter().map(|band| band.entries).collect();
-        Bands { rows: self.rows, shift: self.shift, lists }
+impl<T: Scalar> Listed<T> {
+    /// The entries of these rows are kept. Room for the `most` that may come is only address space.
+    pub fn new(symmetry: Symmetry, rows: Range<u64>, most: u64) -> Self {
+        let listed = room(most).unwrap_or_default();
+        Self { entries: Entries { rows, symmetry, listed }, triangles: [false; 2] }
     }
 
     #[inline(always)]
-    pub fn keep(&mut self, (row, column, value): Entry<T>, is_image: bool) -> Result<()> {
-        if !self.rows.contains(&row) {
-            return Ok(());
+    pub fn keep(&mut self, entry: Entry<T>) -> Result<()> {
+        let Entries { rows, symmetry, listed } = &mut self.entries;
+        match rows.contains(&entry.0) || *symmetry != Symmetry::General && rows.contains(&entry.1) {
+            true => push(listed, entry),
+            false => Ok(()),
         }
-        let band = &mut self.bands[(row - self.rows.start).unbounded_shr(self.shift) as usize];
-        if self.symmetry != Symmetry::General && row > column {
-            push(&mut band.images, is_image)?;
-        }
-        push(&mut band.entries, (row, column, value))
     }
 
     #[inline(always)]
     pub fn add(&mut self, (row, column, mut value): Entry<T>) -> Result<(), Refusal> {
-        let mirrored = self.symmetry != Symmetry::General && row != column;
-        match self.symmetry {
+        let mirrored = self.entries.symmetry != Symmetry::General && row != column;
+        match self.entries.symmetry {
             Symmetry::Skew if !mirrored && !value.is_zero() => {
                 return Err(bad_diagonal("skew-symmetric", "zero", row, value));
             }
@@ -82,17 +74,10 @@ impl<T: Scalar> Expansion<T> {
             }
             _ => {}
         }
-        self.keep((row, column, value), false).map_err(Refusal::Other)?;
         if mirrored {
             self.triangles[usize::from(row < column)] = true;
-            let image = match self.symmetry {
-                Symmetry::Skew => -value,
-                Symmetry::Hermitian => value.conjugate(),
-                Symmetry::General | Symmetry::Symmetric => value,
-            };
-            self.keep((column, row, image), true).map_err(Refusal::Other)?;
         }
-        Ok(())
+        self.keep((row, column, value)).map_err(Refusal::Other)
     }
 
     /// A position that the file lists on both sides of the diagonal. Such a file may mean the sum
@@ -102,11 +87,10 @@ impl<T: Scalar> Expansion<T> {
             return Ok(None);
         }
         let mut listed = Vec::new();
-        let lower = self.bands.iter().flat_map(|band| &band.entries).filter(|e| e.0 > e.1);
-        for (&(row, column, _), &is_image) in
-            lower.zip(self.bands.iter().flat_map(|band| &band.images))
-        {
-            push(&mut listed, ((row, column), is_image))?;
+        for &(row, column, _) in &self.entries.listed {
+            if row != column && self.entries.rows.contains(&row.max(column)) {
+                push(&mut listed, ((row.max(column), row.min(column)), row < column))?;
+            }
         }
         listed.par_sort_unstable();
         Ok(listed.array_windows().find(|[a, b]| a.0 == b.0 && a.1 != b.1).map(|[a, _]| a.0))

@@ -9,6 +9,8 @@ pub type Parsed<T> = Result<T, String>;
 pub const LONE_RETURNS: &str = "lines end in a carriage return alone; save them with LF or CRLF";
 
 /// A place in a text of whole lines. Only [`next_record`](Self::next_record) leaves a line.
+///
+/// The methods that move it are all inlined, even on rare paths, so that it stays in registers.
 #[derive(Clone)]
 pub struct Cursor<'a> {
     rest: &'a [u8],
@@ -36,11 +38,13 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves to the end of the line.
+    #[inline(always)]
     pub fn skip_line(&mut self) {
         self.rest = &self.rest[memchr::memchr(b'\n', self.rest).unwrap_or(self.rest.len())..];
     }
 
     /// The next word, which is empty at the end of the line.
+    #[inline(always)]
     pub fn word(&mut self) -> &'a [u8] {
         self.skip_blanks();
         let length = self.rest.iter().take_while(|byte| !byte.is_ascii_whitespace()).count();
@@ -75,6 +79,13 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn real<R: Real>(&mut self, what: &str) -> Parsed<R> {
         self.skip_blanks();
+        // Many matrices have small whole values, which every type holds exactly.
+        let sign = usize::from(self.rest.starts_with(b"-"));
+        if let Some((whole, length @ 1..=7)) = self.rest[sign..].first_chunk().map(leading_digits)
+            && self.take_word(sign + length)
+        {
+            return Ok((whole as i32).cast::<R>() * (1 - 2 * sign as i32).cast());
+        }
         match leading_real::<R>(self.rest) {
             Some((value, length)) if value.is_finite() && self.take_word(length) => Ok(value),
             _ => unusual_real(self.word(), what),
@@ -89,9 +100,7 @@ impl<'a> Cursor<'a> {
         match self.rest {
             [] | [b'\n', ..] => Ok(()),
             _ if is_return => Err(LONE_RETURNS.into()),
-            _ => {
-                Err(format!("expected the line to end after {last}, found {}", quote(self.word())))
-            }
+            _ => Err(surplus(self.word(), last)),
         }
     }
 
@@ -158,6 +167,11 @@ fn leading_real<R: Real>(text: &[u8]) -> Option<(R, usize)> {
         PrimitiveType::F32 => fast_float2::parse_partial(text).map(|(x, n)| (f32::cast(x), n)).ok(),
         _ => fast_float2::parse_partial(text).map(|(x, n)| (f64::cast(x), n)).ok(),
     }
+}
+
+#[cold]
+fn surplus(word: &[u8], last: &str) -> String {
+    format!("expected the line to end after {last}, found {}", quote(word))
 }
 
 #[cold]

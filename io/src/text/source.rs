@@ -62,6 +62,11 @@ impl Source {
         Some(Self { path: self.path.clone(), bytes, rest: Some(start..end) })
     }
 
+    /// The bytes that are still to come, if that is known.
+    pub fn rest(&self) -> Option<u64> {
+        self.rest.as_ref().map(|rest| rest.end.saturating_sub(rest.start))
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

@@ -3,4 +3,5 @@
 mod collectives;
 mod distributions;
 mod fields;
+mod large;
 mod sums;

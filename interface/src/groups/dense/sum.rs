@@ -1,17 +1,21 @@
 //! Sums and copies of matrices.
 
+use std::array::from_fn;
 use std::ops::Range;
 
 use super::Block;
 use super::device::{Source, THREADS};
 use crate::backend::DeviceArgument;
-use crate::{Context, Result, Scalar};
+use crate::{Context, Isa, Result, Scalar};
 
 /// A device tile has 2 to this power entries.
 const TILE_SHIFT: usize = 10;
 
 /// The entries that are worth a host thread.
 const HOST_TILE: usize = 1 << 14;
+
+/// The side of a square that is transposed in registers.
+const SIDE: usize = 8;
 
 const GEAM: Source<2, 1> = Source {
     name: "geam",
@@ -49,15 +53,10 @@ pub(super) unsafe fn add<T: Scalar>(
     }
     if context.is_host() {
         GEAM.program::<T>(context);
-        for_each_tile(context, c, if turns { 128 } else { HOST_TILE }, &|rows, columns| {
+        for_each_tile(context, c, if turns { 256 } else { HOST_TILE }, &|rows, columns| {
+            let blocks = [a, b, c].map(|block| block.part(rows.clone(), columns.clone()));
             // SAFETY: the caller's promise, and the tiles lie apart.
-            unsafe {
-                add_here(
-                    alpha,
-                    beta,
-                    [a, b, c].map(|block| block.part(rows.clone(), columns.clone())),
-                )
-            }
+            unsafe { add_here(alpha, beta, blocks) }
         });
         return Ok(());
     }
@@ -82,22 +81,103 @@ pub(super) unsafe fn assign<T: Scalar>(
 
 /// [`add`] on this host thread.
 pub(super) unsafe fn add_here<T: Scalar>(alpha: T, beta: T, [a, b, c]: [Block; 3]) {
+    let [(first, a), (second, b)] =
+        if alpha.is_zero() { [(beta, b), (alpha, a)] } else { [(alpha, a), (beta, b)] };
+    let is_real = |factor: T| factor == factor.conjugate();
     // A real factor acts on each part alone, so that 1 makes an exact copy of an infinity too.
-    let scaled = |factor: T, x: T| match (factor.parts(), x.parts()) {
-        ((real, _), (re, im)) if factor == factor.conjugate() => {
-            T::from_parts(real * re, real * im)
-        }
-        _ => factor * x,
+    let by_parts = |factor: T, block: Block| {
+        let real = factor.parts().0;
+        let signed = if block.is_conjugated { -real } else { real };
+        move |stored: T| T::from_parts(real * stored.parts().0, signed * stored.parts().1)
     };
+    let (x, y) = (by_parts(first, a), by_parts(second, b));
     // SAFETY: the caller's promise.
     unsafe {
-        match (alpha.is_zero(), beta.is_zero()) {
-            (true, true) => set_each(c, |_, _| T::zero()),
-            (false, true) => set_each(c, |i, j| scaled(alpha, a.get(i, j))),
-            (true, false) => set_each(c, |i, j| scaled(beta, b.get(i, j))),
-            _ => set_each(c, |i, j| scaled(alpha, a.get(i, j)) + scaled(beta, b.get(i, j))),
+        if first.is_zero() {
+            set_each(c, |_, _| T::zero())
+        } else if T::IS_COMPLEX && !(is_real(first) && is_real(second)) {
+            let term = |factor: T, block: Block, i, j| match is_real(factor) {
+                true => by_parts(factor, block)(*block.pointer(i, j)),
+                false => factor * block.get(i, j),
+            };
+            set_each(c, |i, j| match second.is_zero() {
+                true => term(first, a, i, j),
+                false => term(first, a, i, j) + term(second, b, i, j),
+            })
+        } else if second.is_zero() {
+            combine([a], c, move |[own]| x(own))
+        } else {
+            combine([a, b], c, move |[own, other]| x(own) + y(other))
         }
     }
+}
+
+/// Sets each entry of C from what the inputs store for it, under the conditions of [`add_here`].
+#[inline(always)]
+unsafe fn combine<T: Copy, const N: usize>(
+    inputs: [Block; N],
+    c: Block,
+    entry: impl Fn([T; N]) -> T,
+) {
+    // Inputs that lie across C go in squares, so that all of each cache line is used at once.
+    let turns = !c.is_row_major() && inputs.iter().any(|input| input.is_row_major());
+    let [height, width] =
+        [c.rows(), c.columns()].map(|len| if turns { len / SIDE * SIDE } else { 0 });
+    // SAFETY: the caller's promise, and each square and each rest is inside the blocks.
+    unsafe {
+        for j in (0..width).step_by(SIDE) {
+            for i in (0..height).step_by(SIDE) {
+                let squares = inputs.map(
+                    #[inline(always)]
+                    |input| square::<T>(input, i, j),
+                );
+                for k in 0..SIDE {
+                    prefetch(c.pointer::<T>(i, j + k + SIDE));
+                    let column: [T; SIDE] = from_fn(
+                        #[inline(always)]
+                        |l| entry(from_fn(|n| squares[n][k][l])),
+                    );
+                    *c.pointer::<T>(i, j + k).cast() = column;
+                }
+            }
+        }
+        for (rows, columns) in [(height..c.rows(), 0..width), (0..c.rows(), width..c.columns())] {
+            let inputs = inputs.map(|input| input.part(rows.clone(), columns.clone()));
+            set_each(c.part(rows, columns), |i, j| entry(from_fn(|n| *inputs[n].pointer(i, j))));
+        }
+    }
+}
+
+/// The columns of the square that starts at an entry. It asks for a square to its right, since the
+/// lines are too short for the processor to follow.
+///
+/// # Safety
+/// The square is inside the block, which holds `T`s on the host.
+#[inline(always)]
+unsafe fn square<T: Copy>(block: Block, i: usize, j: usize) -> [[T; SIDE]; SIDE] {
+    let (first, step) = (block.pointer::<T>(i, j), block.dimensions.leading());
+    let ahead = if block.is_row_major() { 2 * SIDE } else { SIDE * step };
+    let lines: [[T; SIDE]; SIDE] = from_fn(
+        #[inline(always)]
+        |k| {
+            prefetch(first.wrapping_add(k * step + ahead));
+            // SAFETY: the caller's promise.
+            unsafe { *first.add(k * step).cast() }
+        },
+    );
+    if block.is_row_major() {
+        from_fn(
+            #[inline(always)]
+            |k| from_fn(|l| lines[l][k]),
+        )
+    } else {
+        lines
+    }
+}
+
+#[inline(always)]
+fn prefetch<T>(line: *const T) {
+    (0..SIDE * size_of::<T>()).step_by(64).for_each(|at| Isa::prefetch(line.wrapping_byte_add(at)));
 }
 
 /// Row i of C = row `order[i]` of A.

@@ -19,7 +19,7 @@ use super::signatures::{
 };
 use crate::{Context, Error, LatticeArray, Result, Scalar};
 use calls::{beside_y, run};
-pub use csr::{Csr, CsrView, RowAccumulator};
+pub use csr::{Csr, CsrView, Listing, RowAccumulator};
 pub use listed::ListedRows;
 pub use packed::{Arrangement, Packed, Storage};
 use product::{Finish, Multiply};

@@ -1,5 +1,6 @@
 //! Lists of sites, and their way to and from a contiguous buffer.
 
+use crate::array::read_sites;
 use crate::groups::elementwise::Order;
 use crate::groups::utils::{Targets, plain_len, store};
 use crate::groups::{Combiner, Section};
@@ -71,6 +72,19 @@ pub(super) fn pack<T: Element>(
 ) -> Result<()> {
     face.check(x.layout(), buffer.layout())?;
     let from = Order::of::<T>(x.layout());
+    // Lanes would gather, which is slower than a site at a time unless a site is one number.
+    if let shape @ (_, components @ 2..) = (x.layout(), from.elements * T::COMPONENTS)
+        && context.is_host()
+    {
+        let (sites, source) = (face.sites.as_slice()?, x.array().host_primitives()?);
+        context.for_each_part(buffer.as_mut_primitives()?, components, |first, part| {
+            for (own, &site) in part.chunks_exact_mut(components).zip(&sites[first / components..])
+            {
+                read_sites(source, shape, site as usize, own);
+            }
+        });
+        return Ok(());
+    }
     let kernel = PackFace { from, to: Order::with_elements::<T>(buffer.layout(), from.elements) };
     context.launch::<T, _>(&kernel, (&face.sites, Stored(x.array()), buffer))
 }

@@ -1,6 +1,8 @@
 //! Routines that make elements, or change their type or layout.
 
-use crate::array::{Packing, Rows};
+use std::any::TypeId;
+
+use crate::array::{Packing, Rows, read_sites, row_sites, write_sites};
 use crate::groups::elementwise::{Order, converted};
 use crate::kernel::{In, Out, Param, Stored, Table};
 use crate::{
@@ -41,6 +43,9 @@ pub(in crate::groups) fn convert<T: Element, U: Element>(
     }
     // A plain array holds the other one's sites one after another.
     let elements = from.elements.max(to.elements);
+    if context.is_host() && TypeId::of::<T>() == TypeId::of::<U>() {
+        return regroup_on_host(context, x, y, elements * T::COMPONENTS);
+    }
     let (from, to) = (
         Order::with_elements::<T>(x.layout(), elements),
         Order::with_elements::<U>(y.layout(), elements),
@@ -53,6 +58,26 @@ pub(in crate::groups) fn convert<T: Element, U: Element>(
             context.launch::<(T, U, Rows), _>(&Regroup { from, to }, (Stored(x.array()), y))
         }
     }
+}
+
+/// Copies between a plain array and an AoSoA one, a site at a time, where lanes would gather.
+fn regroup_on_host<T: Element, U: Element>(
+    host: &Context,
+    x: &ReadAccess<'_, T>,
+    y: &mut WriteAccess<'_, U>,
+    components: usize,
+) -> Result<()> {
+    let (from, to) = (x.layout(), y.layout());
+    let source: &[U::Primitive] = bytemuck::cast_slice(x.array().host_primitives()?);
+    let group = row_sites::<U::Primitive>() * components;
+    host.for_each_part(y.as_mut_primitives()?, group, |first, part| match to {
+        Layout::Plain { .. } => read_sites(source, (from, components), first / components, part),
+        Layout::Aosoa { .. } => {
+            let sites = &source[first..source.len().min(first + part.len())];
+            write_sites(part, (to, components), 0, sites);
+        }
+    });
+    Ok(())
 }
 
 #[derive(Clone, PartialEq, Eq)]

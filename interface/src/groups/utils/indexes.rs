@@ -31,8 +31,11 @@ pub(super) fn check_range(
 /// Whether a plain array never falls.
 pub(super) fn is_sorted(context: &Context, indexes: &ReadAccess<'_, u32>) -> Result<bool> {
     if context.is_host() {
-        // Unlike a kernel, this stops at the first fall.
-        return Ok(indexes.as_slice()?.is_sorted());
+        // Unlike a kernel, each part stops at its first fall.
+        let all = indexes.as_slice()?;
+        let rises =
+            |own: std::ops::Range<usize>| all[own.start.saturating_sub(1)..own.end].is_sorted();
+        return Ok(context.map_ranges(all.len(), 1 << 18, rises).all(|rises| rises));
     }
     let mut fall = 0;
     context.launch(&GreatestFall, (indexes, indexes.array(), &mut fall)).map(|()| fall == 0)

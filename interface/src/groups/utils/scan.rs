@@ -1,11 +1,14 @@
 //! Running sums.
 //!
 //! Both forms sum each tile, scan those totals, and then scan each tile from its start. That reads
-//! x twice, but the order of the additions depends on the length alone.
+//! x twice, on the host the second time from the cache, but the order of the additions depends on
+//! the length alone.
 
 use super::device::{DeviceForm, Source, THREADS};
 use super::{Combiner, plain_len};
-use crate::{Context, Element, Error, LatticeArray, Primitive, ReadAccess, Result, WriteAccess};
+use crate::{
+    Context, Element, Error, Isa, LatticeArray, Primitive, ReadAccess, Result, WriteAccess,
+};
 
 const SOURCE: Source = Source {
     name: "scan",
@@ -15,7 +18,9 @@ const SOURCE: Source = Source {
 };
 
 /// The elements of a tile on the host.
-const HOST_TILE: usize = 8192;
+const HOST_TILE: usize = 2048;
+/// The bytes of x that a host thread sums before it scans them.
+const HOST_ROUND: usize = 256 << 10;
 
 /// The elements of a device thread. An odd number spreads the threads over the shared banks.
 const fn items<T: Element>() -> usize {
@@ -70,26 +75,88 @@ fn on_device<T: Element>(
 }
 
 fn on_host<T: Element>(context: &Context, x: &[T], y: &mut [T], inclusive: bool) {
-    let add = |a, b| Combiner::Add.combine::<T>(a, b);
+    let y = match y.split_first_mut() {
+        Some((first, rest)) if !inclusive => {
+            *first = T::zeroed();
+            rest
+        }
+        _ => y,
+    };
+    let (x, backend) = (&x[..y.len()], context.host_backend());
     let tile = |index: usize| x.chunks(HOST_TILE).nth(index).unwrap_or_default();
-    let mut starts = vec![T::zeroed(); y.len().div_ceil(HOST_TILE).max(1)];
-    context.for_each_chunk(&mut starts[1..], 1, |index, total| {
-        // Sums side by side fill a register, and do not wait for one another.
-        let mut sums = [T::zeroed(); 16];
-        for terms in tile(index).as_chunks::<16>().0 {
-            sums.iter_mut().zip(terms).for_each(|(sum, &term)| *sum = add(*sum, term));
-        }
-        total[0] = sums.into_iter().fold(T::zeroed(), add);
-    });
-    for index in 1..starts.len() {
-        starts[index] = add(starts[index - 1], starts[index]);
+    let (isa, tiles) = (backend.isa(), y.len().div_ceil(HOST_TILE));
+    if tiles <= 1 {
+        return scan_tile(isa, T::zeroed(), x, 0, y);
     }
-    context.for_each_chunk(y, HOST_TILE, |index, y| {
-        let (start, mut sum) = (starts[index], T::zeroed());
-        y[0] = start;
-        for (y, &x) in y[usize::from(!inclusive)..].iter_mut().zip(tile(index)) {
-            sum = add(sum, x);
-            *y = add(start, sum);
+    // In each round a thread scans the tiles that it summed in the last, and sums the next ones.
+    let own = HOST_ROUND / (HOST_TILE * size_of::<T>());
+    let round = own * backend.threads();
+    let (mut starts, mut total) = (vec![T::zeroed(); round], T::zeroed());
+    let mut outputs = y.chunks_mut(HOST_TILE);
+    for next in (0..tiles + round).step_by(round) {
+        let scanned = outputs.by_ref().take(if next == 0 { 0 } else { round }).map(Some);
+        let mut tasks =
+            Vec::from_iter(starts.iter_mut().zip(scanned.chain(std::iter::repeat_with(|| None))));
+        let task = |first: usize, tasks: &mut [(&mut T, Option<&mut [T]>)]| {
+            for (k, (start, y)) in (first..).zip(tasks) {
+                y.iter_mut().for_each(|y| {
+                    scan_tile(isa, **start, tile(next - round + k), round * HOST_TILE, y)
+                });
+                **start = sum_tile(isa, tile(next + k));
+            }
+        };
+        match tiles > round {
+            true => context.for_each_chunk(&mut tasks, own, |k, tasks| task(k * own, tasks)),
+            false => task(0, &mut tasks),
         }
-    });
+        for start in &mut starts {
+            (*start, total) = (total, add(total, *start));
+        }
+    }
+}
+
+#[inline(always)]
+fn add<T: Element>(a: T, b: T) -> T {
+    Combiner::Add.combine(a, b)
+}
+
+/// The sum of a whole tile. That of the last is never needed.
+fn sum_tile<T: Element>(isa: Isa, x: &[T]) -> T {
+    isa.enter(
+        #[inline(always)]
+        || {
+            // Sums side by side fill registers, and do not wait for one another.
+            let mut sums = [T::zeroed(); 16];
+            for terms in x.as_chunks::<16>().0 {
+                for k in 0..16 {
+                    sums[k] = add(sums[k], terms[k]);
+                }
+            }
+            sums.into_iter().fold(T::zeroed(), add)
+        },
+    )
+}
+
+/// It asks for the tile that lies `ahead`, so that memory works while it adds.
+fn scan_tile<T: Element>(isa: Isa, start: T, x: &[T], ahead: usize, y: &mut [T]) {
+    isa.enter(
+        #[inline(always)]
+        || {
+            let ((xs, x_rest), (ys, y_rest)) = (x.as_chunks::<4>(), y.as_chunks_mut::<4>());
+            let mut sum = T::zeroed();
+            // Only one addition in four waits for the one before.
+            for (y, x @ &[a, b, c, d]) in ys.iter_mut().zip(xs) {
+                Isa::prefetch(x.as_ptr().wrapping_add(ahead));
+                let sums = [a, add(a, b), add(add(a, b), c), add(add(add(a, b), c), d)];
+                for k in 0..4 {
+                    y[k] = add(start, add(sum, sums[k]));
+                }
+                sum = add(sum, sums[3]);
+            }
+            for (y, &x) in y_rest.iter_mut().zip(x_rest) {
+                sum = add(sum, x);
+                *y = add(start, sum);
+            }
+        },
+    )
 }

@@ -118,23 +118,41 @@ fn on_host<T: Element>(
     let chunk_len = y.len().div_ceil(threads);
     context.for_each_chunk(y, chunk_len, |chunk, y| {
         let (first, len) = ((chunk * chunk_len) as u32, y.len() as u32);
-        let mut store = |k: usize| {
-            let y = &mut y[(indexes[k] - first) as usize];
-            *y = combiner.combine(*y, x[k]);
-        };
         if is_sorted || threads == 1 {
             let end = |limit| indexes.partition_point(|&index| index < limit);
-            return (end(first)..end(first + len)).for_each(store);
+            let own = end(first)..end(first + len);
+            let pairs = indexes[own.clone()].iter().zip(&x[own]);
+            return store(combiner, first, pairs, y);
         }
         // Picking this thread's values without a branch keeps many cache misses in flight.
         let mut own = [0; 1024];
-        for (batch, indexes) in indexes.chunks(own.len()).enumerate() {
+        for (batch, batch_indexes) in indexes.chunks(own.len()).enumerate() {
             let mut count = 0;
-            for (k, index) in indexes.iter().enumerate() {
+            for (k, index) in batch_indexes.iter().enumerate() {
                 own[count] = batch * own.len() + k;
                 count += usize::from(index.wrapping_sub(first) < len);
             }
-            own[..count].iter().for_each(|&k| store(k));
+            store(combiner, first, own[..count].iter().map(|&k| (&indexes[k], &x[k])), y);
         }
     });
+}
+
+/// Combines values into the part of y that starts at `first`.
+#[inline(always)]
+fn store<'a, T: Element>(
+    combiner: Combiner,
+    first: u32,
+    pairs: impl Iterator<Item = (&'a u32, &'a T)>,
+    y: &mut [T],
+) {
+    let mut put = |combiner: Combiner, (&index, &value): (&u32, &T)| {
+        let y = &mut y[(index - first) as usize];
+        *y = combiner.combine(*y, value);
+    };
+    // The usual two get loops of their own.
+    match combiner {
+        Combiner::Replace => pairs.for_each(|pair| put(Combiner::Replace, pair)),
+        Combiner::Add => pairs.for_each(|pair| put(Combiner::Add, pair)),
+        _ => pairs.for_each(|pair| put(combiner, pair)),
+    }
 }

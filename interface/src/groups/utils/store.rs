@@ -1,12 +1,14 @@
 //! Stores to sites that are known to be distinct: strided sections, and faces.
 
+use std::ops::Range;
 use std::ptr::with_exposed_provenance_mut;
 
 use super::device::{Source, THREADS};
 use super::{Combiner, plain_len};
 use crate::groups::elementwise::Order;
-use crate::kernel::chunk_cost;
-use crate::{Context, Element, Error, LatticeArray, Primitive, ReadAccess, Result, WriteAccess};
+use crate::{
+    Context, Element, Error, LatticeArray, Layout, Primitive, ReadAccess, Result, WriteAccess,
+};
 
 const SOURCE: Source = Source {
     name: "store",
@@ -102,23 +104,74 @@ pub(in crate::groups) unsafe fn store<T: Element>(
         return unsafe { form.launch(from.len.div_ceil(THREADS), &arrays, &counts) };
     }
 
-    let x: &[T::Primitive] = bytemuck::cast_slice(x.as_slice()?);
     let list = list.as_ref().map(ReadAccess::as_slice).transpose()?;
+    let store = HostStore { x: x.as_slice()?, y, layout, from, to, list };
     let site_bytes = 2 * elements * size_of::<T>();
-    let chunk_len = (chunk_cost(from.len * site_bytes) / site_bytes).max(1);
-    context.host_backend().for_each(from.len.div_ceil(chunk_len), &|chunk| {
-        for k in chunk * chunk_len..from.len.min((chunk + 1) * chunk_len) {
-            let site = list.map_or(to.index(k), |list| list[k] as usize);
-            let values = &x[from.index(k) * components..][..components];
-            for (&value, position) in
-                values.iter().zip(layout.positions::<T::Primitive>(site, components))
-            {
-                // SAFETY: the site is in y, and no other k has it.
-                let y =
-                    unsafe { &mut *with_exposed_provenance_mut::<T::Primitive>(y).add(position) };
-                *y = combiner.combine_part(*y, value);
+    let (chunk_len, cost) = ((256_usize << 10).div_ceil(site_bytes), 2 * from.len * site_bytes);
+    context.host_backend().for_each_costing(from.len.div_ceil(chunk_len), cost, &|chunk| {
+        let own = chunk * chunk_len..from.len.min((chunk + 1) * chunk_len);
+        // SAFETY: the caller's promise, and each k is in one chunk.
+        unsafe {
+            match combiner {
+                Combiner::Replace => store.run(own, |_, new| new),
+                Combiner::Add => store.run(own, |old, new| Combiner::Add.combine_part(old, new)),
+                _ => store.run(own, |old, new| combiner.combine_part(old, new)),
             }
         }
     });
     Ok(())
+}
+
+#[derive(Clone, Copy)]
+struct HostStore<'a, T> {
+    x: &'a [T],
+    /// The address of y.
+    y: usize,
+    layout: Layout,
+    from: Section,
+    to: Section,
+    list: Option<&'a [u32]>,
+}
+
+impl<T: Element> HostStore<'_, T> {
+    /// # Safety
+    /// As for [`store`], and no other thread has these sources.
+    #[inline(always)]
+    unsafe fn run(
+        self,
+        ks: Range<usize>,
+        combine: impl Fn(T::Primitive, T::Primitive) -> T::Primitive,
+    ) {
+        let Self { x, y, layout, from, to, list } = self;
+        let (x, y) = (bytemuck::cast_slice(x), with_exposed_provenance_mut::<T::Primitive>(y));
+        // SAFETY: each position below is of a target, which is in y and has no other source.
+        let put =
+            move |position, value| unsafe { *y.add(position) = combine(*y.add(position), value) };
+        let site = move |k: usize| list.map_or(to.index(k), |list| list[k] as usize);
+        let components = layout.elements() * T::COMPONENTS;
+        match layout {
+            Layout::Aosoa { .. } if components > 1 => {
+                for k in ks {
+                    let values = &x[from.index(k) * components..][..components];
+                    let positions = layout.positions::<T::Primitive>(site(k), components);
+                    positions.zip(values).for_each(|(position, &value)| put(position, value));
+                }
+            }
+            // From here on a site is one element, and they lie one after another.
+            _ if list.is_some() || [from.step, to.step] != [1, 1] => {
+                for k in ks {
+                    let (first, values) = (
+                        site(k) * T::COMPONENTS,
+                        &x[from.index(k) * T::COMPONENTS..][..T::COMPONENTS],
+                    );
+                    (first..).zip(values).for_each(|(position, &value)| put(position, value));
+                }
+            }
+            _ => {
+                let values = &x[from.index(ks.start) * components..][..ks.len() * components];
+                let first = to.index(ks.start) * components;
+                (first..).zip(values).for_each(|(position, &value)| put(position, value));
+            }
+        }
+    }
 }

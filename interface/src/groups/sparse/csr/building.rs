@@ -4,9 +4,8 @@
 //! to the ends of the arrays, whose size has been estimated from a sample of rows.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use super::{Csr, Pattern, outside};
+use super::{Csr, outside};
 use crate::{Context, Element, LatticeArray, Result, Scalar};
 
 const SAMPLES: usize = 128;
@@ -15,26 +14,33 @@ const WAVE_ENTRIES: usize = 1 << 16;
 
 type Fill<'a, T> = dyn FnMut(usize, &mut Vec<(u32, T)>) + Send + 'a;
 
+/// It has cache lines of its own, since each row changes its lists.
+#[repr(align(128))]
 struct Worker<'a, T> {
     fill: Box<Fill<'a, T>>,
     row: Vec<(u32, T)>,
-    /// For each of its rows in this wave, where it ends in the other two.
+    /// For each of its rows in this wave, where it ends in the other two, which may be longer.
     ends: Vec<u32>,
     indexes: Vec<u32>,
     values: Vec<T>,
+    /// Its entries in this wave.
+    len: usize,
     greatest_column: Option<u32>,
 }
 
 impl<T: Scalar> Worker<'_, T> {
     fn make(&mut self, rows: Range<usize>) {
-        let Self { fill, row: entries, ends, indexes, values, greatest_column } = self;
+        let Self { fill, row: entries, ends, indexes, values, greatest_column, .. } = self;
         ends.clear();
-        indexes.clear();
-        values.clear();
+        let (mut len, mut greatest) = (0, *greatest_column);
         for row in rows {
             entries.clear();
             fill(row, entries);
-            if !entries.is_sorted_by(|a, b| a.0 < b.0) {
+            if indexes.len() < len + entries.len() {
+                indexes.resize(2 * (len + entries.len()), 0);
+                values.resize(indexes.len(), T::zero());
+            }
+            while !copy_if_rising(entries, &mut indexes[len..], &mut values[len..]) {
                 entries.sort_by_key(|&(column, _)| column);
                 entries.dedup_by(|next, kept| {
                     let is_repeat = next.0 == kept.0;
@@ -42,12 +48,21 @@ impl<T: Scalar> Worker<'_, T> {
                     is_repeat
                 });
             }
-            *greatest_column = entries.last().map(|&(column, _)| column).max(*greatest_column);
-            indexes.extend(entries.iter().map(|&(column, _)| column));
-            values.extend(entries.iter().map(|&(_, value)| value));
-            ends.push(indexes.len() as u32);
+            greatest = entries.last().map(|&(column, _)| column).max(greatest);
+            len += entries.len();
+            ends.push(len as u32);
         }
+        (self.len, *greatest_column) = (len, greatest);
     }
+}
+
+#[inline(always)]
+fn copy_if_rising<T: Copy>(entries: &[(u32, T)], indexes: &mut [u32], values: &mut [T]) -> bool {
+    let mut last = -1;
+    entries.iter().zip(indexes).zip(values).all(|((&(column, value), index), own)| {
+        (*index, *own) = (column, value);
+        std::mem::replace(&mut last, i64::from(column)) < i64::from(column)
+    })
 }
 
 impl<T: Scalar> Csr<T> {
@@ -78,6 +93,7 @@ fn build<T: Scalar>(
         ends: Vec::new(),
         indexes: Vec::new(),
         values: Vec::new(),
+        len: 0,
         greatest_column: None,
     }));
     let mean = mean_length(rows, &mut workers[0]);
@@ -92,7 +108,7 @@ fn build<T: Scalar>(
         host.for_each_chunk(&mut workers, 1, |k, worker| {
             worker[0].make(rows.min(first + k * run)..rows.min(first + (k + 1) * run));
         });
-        let needed = len + workers.iter().map(|worker| worker.indexes.len()).sum::<usize>();
+        let needed = len + workers.iter().map(|worker| worker.len).sum::<usize>();
         Csr::<T>::check_size(0, 0, needed as u128)?;
         if needed > values.len() {
             let is_last = first + run * workers.len() >= rows;
@@ -103,7 +119,7 @@ fn build<T: Scalar>(
         let (mut free_indexes, mut free_values) =
             (&mut indexes.as_mut_slice()?[len..], &mut values.as_mut_slice()?[len..]);
         let mut shares = Vec::from_iter(workers.iter_mut().map(|worker| {
-            let (entries, start) = (..worker.indexes.len(), len as u32);
+            let (entries, start) = (..worker.len, len as u32);
             len += entries.end;
             let ends = free_offsets.split_off_mut(..worker.ends.len());
             (
@@ -117,21 +133,20 @@ fn build<T: Scalar>(
         host.for_each_chunk(&mut shares, 1, |_, share| {
             if let (worker, start, Some(ends), Some(indexes), Some(values)) = &mut share[0] {
                 ends.iter_mut().zip(&worker.ends).for_each(|(end, own)| *end = *start + own);
-                indexes.copy_from_slice(&worker.indexes);
-                values.copy_from_slice(&worker.values);
+                indexes.copy_from_slice(&worker.indexes[..worker.len]);
+                values.copy_from_slice(&worker.values[..worker.len]);
             }
         });
     }
 
     let greatest = workers.iter().filter_map(|worker| worker.greatest_column).max();
     if let Some(column) = greatest.filter(|&column| column as usize >= columns) {
-        return Err(outside(column, columns));
+        return Err(outside(column as usize, columns));
     }
     if values.len() > len + len / 4 {
         (indexes, values) = (resized(&indexes, len, len)?, resized(&values, len, len)?);
     }
-    let pattern = Arc::new(Pattern::new(columns, offsets, indexes.truncated(len)?, true)?);
-    Ok(Csr { pattern, values: Arc::new(values.truncated(len)?) })
+    Csr::from_sorted(columns, (offsets, indexes.truncated(len)?, values.truncated(len)?))
 }
 
 /// The mean length of some rows, without the longest, which may be the only one of its kind.
@@ -141,7 +156,7 @@ fn mean_length<T: Scalar>(rows: usize, worker: &mut Worker<'_, T>) -> f64 {
         // The golden ratio keeps the samples out of step with any grid.
         let row = ((k as f64 * 0.618_033_988_749_895 + 0.3).fract() * rows as f64) as usize;
         worker.make(row..row + 1);
-        worker.indexes.len()
+        worker.len
     };
     let (sum, longest) =
         (0..count).map(length).fold((0, 0), |(sum, most), len| (sum + len, len.max(most)));

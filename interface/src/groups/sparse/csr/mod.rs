@@ -2,11 +2,12 @@
 
 mod accumulator;
 mod building;
+mod entries;
 mod matrix_product;
 mod pattern;
 mod product;
+mod rows;
 mod schedule;
-mod transpose;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use super::Format;
 use super::select::select;
 use crate::{Context, Error, Isa, LatticeArray, Result, Scalar, WriteAccess};
 pub use accumulator::RowAccumulator;
+pub use entries::Listing;
 pub(super) use matrix_product::add_product;
 pub(super) use pattern::Pattern;
 use pattern::TILE_ENTRIES;
@@ -98,22 +100,13 @@ impl<T: Scalar> Csr<T> {
             let expected = format!("a column index for each of {entries} values");
             return Err(Error::shape(expected, found.len()));
         }
-        if starts.first() != Some(&0)
-            || starts[starts.len() - 1] as usize != entries
-            || !starts.is_sorted()
-        {
-            return Err(Error::invalid(format_args!(
-                "row offsets must rise from 0 to the number of entries, {entries}"
-            )));
+        check_offsets(starts, entries)?;
+        let bands = rows::survey(starts, found, offsets.raw().host());
+        let greatest = bands.iter().filter_map(|band| band.0).max();
+        if let Some(column) = greatest.filter(|&column| column as usize >= columns) {
+            return Err(outside(column as usize, columns));
         }
-        if let Some(column) =
-            found.iter().copied().max().filter(|&column| column as usize >= columns)
-        {
-            return Err(outside(column, columns));
-        }
-        let rises =
-            |ends: &[u32]| found[ends[0] as usize..ends[1] as usize].is_sorted_by(|a, b| a < b);
-        let is_sorted = starts.windows(2).all(rises);
+        let is_sorted = bands.iter().all(|band| band.1);
         let pattern = Arc::new(Pattern::new(columns, offsets, indexes, is_sorted)?);
         Ok(Self { pattern, values: Arc::new(values) })
     }
@@ -163,6 +156,36 @@ impl<T: Scalar> Csr<T> {
         Ok(())
     }
 
+    /// Changes the values of each row on the host's threads, given the row and its columns.
+    pub fn update_rows(&mut self, change: impl Fn(usize, &[u32], &mut [T]) + Sync) -> Result<()> {
+        let pattern = self.pattern.clone();
+        let (offsets, indexes) = (pattern.offsets.as_slice()?, pattern.indexes.as_slice()?);
+        let mut values = self.write_values(pattern.host())?;
+        let mut free = values.as_mut_slice()?;
+        let mut bands = Vec::from_iter((0..pattern.rows).step_by(rows::BAND).map(|first| {
+            let rows = first..pattern.rows.min(first + rows::BAND);
+            let len = (offsets[rows.end] - offsets[first]) as usize;
+            (rows, free.split_off_mut(..len).unwrap_or_default())
+        }));
+        pattern.host().for_each_chunk(&mut bands, 1, |_, band| {
+            let (rows, mut free) = (band[0].0.clone(), &mut *band[0].1);
+            for row in rows {
+                let columns = &indexes[offsets[row] as usize..offsets[row + 1] as usize];
+                change(row, columns, free.split_off_mut(..columns.len()).unwrap_or_default());
+            }
+        });
+        Ok(())
+    }
+
+    /// Whether another matrix has its entries at the same places, in the same order.
+    pub fn has_places_of(&self, other: &Self) -> Result<bool> {
+        let (a, b) = (self.view()?, other.view()?);
+        let is_same = |own: Range<usize>| a.indexes[own.clone()] == b.indexes[own];
+        Ok(Arc::ptr_eq(&self.pattern, &other.pattern)
+            || (self.columns(), a.offsets) == (other.columns(), b.offsets)
+                && self.pattern.host().map_ranges(a.indexes.len(), 1 << 18, is_same).all(|is| is))
+    }
+
     /// The matrix that shares these places, and has other values.
     pub fn with_values<U: Scalar>(&self, values: LatticeArray<U>) -> Result<Csr<U>> {
         if values.layout() != self.values.layout() {
@@ -194,7 +217,19 @@ impl<T: Scalar> Csr<T> {
     }
 }
 
-fn outside(column: u32, columns: usize) -> Error {
+fn check_offsets(offsets: &[u32], entries: usize) -> Result<()> {
+    if offsets.first() == Some(&0)
+        && offsets[offsets.len() - 1] as usize == entries
+        && offsets.is_sorted()
+    {
+        return Ok(());
+    }
+    Err(Error::invalid(format_args!(
+        "row offsets must rise from 0 to the number of entries, {entries}"
+    )))
+}
+
+fn outside(column: usize, columns: usize) -> Error {
     Error::invalid(format_args!("column index {column} is outside a matrix of {columns} columns"))
 }
 
