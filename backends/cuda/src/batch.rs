@@ -34,6 +34,8 @@ struct Held {
     words: Vec<u64>,
     /// The latest first.
     known: Vec<Sequence>,
+    /// Why some launches were lost. Their callers have moved on, so all later work fails too.
+    failure: Option<DriverError>,
 }
 
 struct Sequence {
@@ -87,11 +89,11 @@ impl Batch {
         }
         let mut held = self.held.lock();
         // SAFETY: the promise that each launch was held with.
-        let outcome = unsafe { held.queue(stream) };
+        held.failure = held.failure.or_else(|| unsafe { held.queue(stream) }.err());
         held.launches.clear();
         held.words.clear();
-        self.has_launches.store(false, Release);
-        outcome
+        self.has_launches.store(held.failure.is_some(), Release);
+        held.failure.map_or(Ok(()), Err)
     }
 
     /// Drops the graphs of a function that is about to be unloaded.
@@ -103,7 +105,7 @@ impl Batch {
 
 impl Held {
     unsafe fn queue(&mut self, stream: sys::CUstream) -> Result<(), DriverError> {
-        let Self { launches, words, known } = self;
+        let Self { launches, words, known, .. } = self;
         if launches.len() >= *LENS.start() {
             let at = known.iter().position(|own| own.launches == *launches).unwrap_or_else(|| {
                 known.truncate(KNOWN - 1);
@@ -116,7 +118,8 @@ impl Held {
             // SAFETY: the caller's promise, and a graph is made of its sequence's launches.
             unsafe {
                 if *runs == REPEATS {
-                    *graph = Some(Graph::new(launches, words)?);
+                    // Without the memory for one, the launches go singly.
+                    *graph = Graph::new(launches, words).ok();
                 }
                 if let Some(graph) = graph {
                     return graph.queue(launches, words, stream);

@@ -18,6 +18,7 @@ const CUDA_C: Dialect = Dialect {
     block: "blockIdx.x",
     blocks: "gridDim.x",
     barrier: "__syncthreads()",
+    fence: "",
     increment: "atomicAdd(pointer, 1U)",
     load_once: "__ldcs(pointer)",
     store_once: "__stcs(pointer, value)",

@@ -32,6 +32,7 @@ const OPENCL_C: Dialect = Dialect {
     block: "((u32)get_group_id(0))",
     blocks: "((u32)get_num_groups(0))",
     barrier: "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)",
+    fence: "DEVICE_FENCE",
     increment: "atomic_inc(pointer)",
     load_once: "read_once(pointer)",
     store_once: "write_once(pointer, value)",
@@ -150,12 +151,18 @@ impl OpenClCompiler {
 fn options(device: &Device, limits: DeviceLimits) -> Result<String, ClError> {
     let is_exact = device.single_fp_config()? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0;
     let rounding = if is_exact { " -cl-fp32-correctly-rounded-divide-sqrt" } else { "" };
-    let vendor = if is_nvidia(device) { " -DFOR_NVIDIA" } else { "" };
+    // The newer languages have the fence that reductions need.
+    let language = if is_nvidia(device) {
+        "-cl-std=CL1.2 -DFOR_NVIDIA"
+    } else if device.version()?.starts_with("OpenCL 3") {
+        "-cl-std=CL3.0"
+    } else if device.opencl_c_version()?.starts_with("OpenCL C 2") {
+        "-cl-std=CL2.0"
+    } else {
+        "-cl-std=CL1.2"
+    };
     // Some drivers print their count of warnings on the user's terminal.
-    Ok(format!(
-        "-cl-std=CL1.2 -w{rounding}{vendor}{}",
-        if limits.has_f64 { "" } else { " -DWITHOUT_F64" }
-    ))
+    Ok(format!("{language} -w{rounding}{}", if limits.has_f64 { "" } else { " -DWITHOUT_F64" }))
 }
 
 /// A kernel, and its program, whose handle some drivers forget unless it is held.

@@ -29,3 +29,12 @@ ONCE(unsigned long, "u64", "l", "=l")
 #define read_once(pointer) (*(pointer))
 #define write_once(pointer, value) (*(pointer) = (value))
 #endif
+
+// OpenCL 1.2 has no fence for the whole device. NVIDIA's volatile accesses need none.
+#if defined(FOR_NVIDIA)
+#define DEVICE_FENCE
+#elif __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_atomic_scope_device)
+#define DEVICE_FENCE atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_acq_rel, memory_scope_device)
+#else
+#define DEVICE_FENCE mem_fence(CLK_GLOBAL_MEM_FENCE)
+#endif

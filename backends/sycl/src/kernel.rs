@@ -25,6 +25,7 @@ const SYCL: Dialect = Dialect {
     block: "((u32)WORK_ITEM.get_group(0))",
     blocks: "((u32)WORK_ITEM.get_group_range(0))",
     barrier: "sycl::group_barrier(WORK_ITEM.get_group())",
+    fence: "sycl::atomic_fence(sycl::memory_order::acq_rel, sycl::memory_scope::device)",
     increment: "sycl::atomic_ref<u32, sycl::memory_order::relaxed, sycl::memory_scope::device, \
                 sycl::access::address_space::global_space>(*(pointer)).fetch_add(1U)",
     load_once: "(*(pointer))",

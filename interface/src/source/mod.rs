@@ -34,6 +34,9 @@ pub struct Dialect {
     pub blocks: &'static str,
     /// A barrier for the threads of a block.
     pub barrier: &'static str,
+    /// A fence after which a volatile access to device memory is seen by all blocks, and sees theirs.
+    /// It is empty where that holds anyway.
+    pub fence: &'static str,
     /// Atomically adds 1 to the `u32` at `pointer`, and gives its old value.
     pub increment: &'static str,
     /// The value at `pointer`, which is not worth keeping in a cache.
@@ -120,6 +123,7 @@ impl Program {
             ("BLOCK", dialect.block),
             ("BLOCKS", dialect.blocks),
             ("BARRIER", dialect.barrier),
+            ("FENCE", dialect.fence),
             ("INCREMENT(pointer)", dialect.increment),
             ("LOAD_ONCE(pointer)", dialect.load_once),
             ("STORE_ONCE(pointer, value)", dialect.store_once),

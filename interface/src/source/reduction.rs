@@ -2,7 +2,7 @@
 //!
 //! Each block takes a ticket when it starts, and ends by publishing its totals. The block with the
 //! last ticket waits for those and reduces them. It waits only for blocks that are already running.
-//! A word carries half a total and a mark, so no fence is needed. The order of the terms depends
+//! A word carries half a total and a mark, so their order does not matter. The order of the terms depends
 //! only on the number of blocks, so a repeat gives the same bits.
 
 use super::expression;
@@ -99,7 +99,8 @@ pub(super) fn epilogue(outputs: &[Output]) -> String {
     format!(
         "  if (THREAD == 0) is_last[0] = ticket == BLOCKS - 1;
 {over_block}  if (THREAD == 0) {{
-{publish}  }}
+{publish}    FENCE;
+  }}
   if (!is_last[0]) return;
   BARRIER;
 {restart}{collect}{over_block}  if (THREAD == 0) {{
@@ -156,6 +157,7 @@ fn collect((first, group): (usize, &[Output])) -> String {
         "  for (u32 block = THREAD; block < BLOCKS; block += THREADS) {{
     u64 low[{GROUP}], high[{GROUP}], marks;
     do {{
+      FENCE;
       marks = {MARK};
 {load}    }} while (marks == 0);
 {add}  }}
