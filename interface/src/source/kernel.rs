@@ -39,10 +39,10 @@ fn resident(graph: &Graph) -> Option<u32> {
     }
 }
 
-/// The sites in one tile.
-pub(crate) fn tile_sites(graph: &Graph) -> usize {
+/// The sites in one tile of a launch over `len`. A short one ends sooner if more cores share it.
+pub(crate) fn tile_sites(graph: &Graph, len: usize) -> usize {
     let (threads, sites) = shape(graph);
-    threads * sites
+    threads * if len <= 1 << 16 { 1 } else { sites }
 }
 
 /// What a launch on several ranks adds to a kernel.
@@ -94,7 +94,7 @@ impl<'a> Printer<'a> {
     fn parameters(&self) -> Vec<String> {
         let mut parameters =
             ["len", "full", "tail", "lane_mask"].map(|name| format!("const u64 {name}")).to_vec();
-        parameters.push("const u64 backwards".into());
+        parameters.push("const u64 backwards, const u64 tile".into());
         for (i, argument) in self.graph.arguments.iter().enumerate() {
             let kind = argument.primitive.name();
             parameters.push(match argument.role {
@@ -181,7 +181,7 @@ impl<'a> Printer<'a> {
     }
 
     fn body(&self) -> String {
-        let (tile, copies) = (tile_sites(self.graph), 0..shape(self.graph).1);
+        let copies = 0..shape(self.graph).1;
         let live = || (0..self.graph.nodes.len()).filter(|&id| self.graph.summary.live[id]);
         let mut lines: Vec<_> =
             live().filter(|&id| self.uniform[id]).map(|id| self.definition(id, 0)).collect();
@@ -193,12 +193,14 @@ impl<'a> Printer<'a> {
             ));
         }
         lines.push("const u64 turn = backwards ? BLOCKS - 1 - BLOCK : BLOCK;".into());
-        lines.push(format!(
-            "for (u64 first = turn * {tile} + THREAD; first < len; first += (u64)BLOCKS * {tile}) {{"
-        ));
+        lines.push(
+            "for (u64 first = turn * tile + THREAD; first < len; first += BLOCKS * tile) {".into(),
+        );
         // A site past the end repeats the thread's first, and its results are dropped.
         for u in copies.clone() {
-            lines.push(format!("  bool inside{u} = first + {u} * THREADS < len;"));
+            lines.push(format!(
+                "  bool inside{u} = ({u} == 0 || tile > THREADS) && first + {u} * THREADS < len;"
+            ));
             lines.push(format!("  const u64 s{u} = inside{u} ? first + {u} * THREADS : first;"));
         }
         if self.variant.has_halos {
