@@ -5,6 +5,9 @@ use crate::{Context, LatticeArray, Result, Scalar, SparseMatrix};
 
 /// The aggregate of a node that is coupled to nothing, and is left to the smoother.
 pub(super) const NONE: u32 = u32::MAX;
+/// Rows this short, as on a grid, would make aggregates so small that the next level had half the
+/// entries of this one.
+const SHORT_ROW: usize = 7;
 
 /// An array with an element for each of `len` rows, computed on the host's threads.
 pub(super) fn for_rows<E: crate::Element>(
@@ -80,8 +83,8 @@ impl<T: Scalar> Couplings<'_, T> {
             let entries = self.rows.local.row(row).map(|(column, value)| (column as usize, value));
             entries.filter(move |&entry| self.is_strong(row, entry))
         };
-        // A row whose strong neighbours are all free starts an aggregate with them. This one pass is
-        // serial, so that the aggregates do not depend on the threads.
+        // A row whose strong neighbours are all free starts an aggregate with them and, if it is short,
+        // with their free ones. This one pass is serial, so that the aggregates do not depend on the threads.
         let (mut cores, mut count) = (for_rows(len, context, |_| NONE)?, 0);
         let cores = cores.as_mut_slice()?;
         for row in 0..len {
@@ -90,6 +93,10 @@ impl<T: Scalar> Couplings<'_, T> {
                 && self.rows.numbered(row).any(|entry| self.is_strong(row, entry))
             {
                 own(row).for_each(|(column, _)| cores[column] = count);
+                if self.rows.numbered(row).nth(SHORT_ROW).is_none() {
+                    let next = own(row).flat_map(|(near, _)| own(near));
+                    next.for_each(|(column, _)| cores[column] = cores[column].min(count));
+                }
                 (cores[row], count) = (count, count + 1);
             }
         }
