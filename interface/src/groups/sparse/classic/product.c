@@ -22,8 +22,14 @@
       ADD_ENTRY(place, indexes[place])
     }
 #elif defined(DIA)
-    for (u64 k = 0, place = i; k < width; k++, place += rows) {
-      if (indexes[place / 32] >> (place % 32) & 1) ADD_ENTRY(place, table[k] + (u32)i)
+#pragma unroll 4
+    for (u32 k = 0; k < (u32)width; k++) {
+      // Only the load of x waits for the bit. A value that is no entry is zero.
+      const u32 place = k * (u32)rows + (u32)i, column = table[k] + (u32)i;
+      const bool is_entry = indexes[place / 32] >> (place % 32) & 1;
+      REAL b[PARTS];
+      for (u32 part = 0; part < PARTS; part++) b[part] = is_entry ? x[PARTS * (u64)column + part] : 0;
+      ADD_TERM(values + PARTS * (u64)place, b)
     }
 #else
     for (u64 k = 0; k < width; k++) ADD_ENTRY(k * rows + i, k)
