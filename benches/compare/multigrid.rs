@@ -3,12 +3,14 @@
 use std::time::Instant;
 
 use relama::AmgOptions;
+use relama::groups::Format;
 use relama::prelude::*;
 
 use crate::Result;
 use crate::cg::{check_same, present, system};
 use crate::problems::{Mesh, anisotropic, diffusion, jumps, variable};
-use crate::timing::{check, host_threads};
+use crate::report::{Line, time};
+use crate::timing::{check, host_threads, megabytes};
 
 pub fn run(context: &Context, world: &Communicator) -> Result {
     let sizes: &[usize] = if context.is_host() { &[32, 128] } else { &[128, 256] };
@@ -40,6 +42,8 @@ fn timed<R>(
 
 fn compare(name: &str, mut a: SparseMatrix<f64>, modes: &[Vector<f64>]) -> Result {
     let context = &a.context().clone();
+    // This starts the count of the peak again, on Linux.
+    let before = std::fs::write("/proc/self/clear_refs", "5").ok().and(megabytes("VmRSS:").ok());
     let b = Vector::filled(a.row_distribution(), 1.0, context)?;
     let options =
         AmgOptions { block_size: if modes.is_empty() { 1 } else { 3 }, ..AmgOptions::default() };
@@ -51,22 +55,26 @@ fn compare(name: &str, mut a: SparseMatrix<f64>, modes: &[Vector<f64>]) -> Resul
         (Cg::new().preconditioner(amg.by_ref()), b.zeros_like()?, setup + inspection);
     let (report, solve) =
         timed(context, 2, || x.fill(0.0).and_then(|()| solver.solve(&a, &b, &mut x)))?;
-    println!("  {name:18} {:3} iterations, {setup:.3} + {solve:.4} s", report.iterations);
+    let parts = |count: usize, setup, solve| {
+        format!("{count} iterations, {} + {}", time(setup), time(solve))
+    };
+    let mut line = Line::new(name, setup + solve).note(parts(report.iterations, setup, solve));
 
     if context.is_host() {
+        if let Some(before) = before {
+            let grown = (megabytes("VmHWM:")? - before) * 1e6 / a.local_block().bytes() as f64;
+            line = line.note(format_args!("peak memory {:.1}× CSR", 1.0 + grown));
+        }
         let modes: Vec<_> = modes.iter().map(Vector::local).collect::<relama::Result<_>>()?;
         for run in
             present(relama_peers::petsc::multigrid(&system(&a, &b)?, &modes, host_threads()?))
         {
             check_same(&x, &run.solve.x, 1e-6)?;
-            let (peer, theirs) = (run.solve.peer, [run.setup_seconds, run.solve.seconds]);
-            let ratio = (theirs[0] + theirs[1]) / (setup + solve);
-            println!(
-                "    {peer:16} {:3} iterations, {:.3} + {:.4} s, {ratio:.2}× ours",
-                run.iterations, theirs[0], theirs[1]
-            );
+            let theirs = parts(run.iterations, run.setup_seconds, run.solve.seconds);
+            line = line.peer(run.solve.peer, run.setup_seconds + run.solve.seconds).note(theirs);
         }
     }
+    line.print(context)?;
     let mut refresh = |calls| timed(context, calls, || a.scale(2.0).and_then(|()| amg.refresh(&a)));
     println!("    refresh: the first {:.3} s, a later one {:.4} s", refresh(1)?.1, refresh(2)?.1);
     let again = solver.solve(&a, &b, &mut b.zeros_like()?)?;

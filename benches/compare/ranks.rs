@@ -9,7 +9,7 @@ use relama::prelude::*;
 
 use crate::Result;
 use crate::cg::time_iteration;
-use crate::timing::{check, random, seconds};
+use crate::timing::{check, megabytes, random, seconds};
 
 /// The argument with which the benchmark is one rank of a measurement.
 pub const AS_RANK: &str = "--as-rank";
@@ -44,7 +44,7 @@ pub fn measure(context: &Context, world: &Communicator) -> Result {
         time_iteration(&a, &Vector::filled(a.row_distribution(), 1.0, context)?, true, 20)?;
     report("CG iteration, Poisson 200³, Jacobi", time * 1e6, "µs");
     report("norm of its iterate", x.norm()?, "");
-    report("peak memory of a rank", world.max(peak_megabytes()?)?, "MB");
+    report("peak memory of a rank", world.max(megabytes("VmHWM:")?)?, "MB");
     drop((a, x));
 
     let lattice = Lattice::new([256; 3], world)?;
@@ -93,13 +93,4 @@ fn dslash(context: &Context, world: &Communicator) -> Result<f64> {
         operator.hopping(&even, &mut odd).and_then(|()| operator.hopping(&odd, &mut even))
     })?;
     check("the Dslash", even.norm_max()? / expected - 1.0, 1e-10).map(|()| time / 2.0)
-}
-
-fn peak_megabytes() -> Result<f64> {
-    let status = std::fs::read_to_string("/proc/self/status")?;
-    let line = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:"))
-        .ok_or("the system does not tell")?;
-    Ok(line.trim_end_matches("kB").trim().parse::<f64>()? * 1.024e-3)
 }

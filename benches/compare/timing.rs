@@ -47,3 +47,13 @@ pub fn check(what: &str, error: f64, bound: f64) -> Result {
 pub fn host_threads() -> Result<usize> {
     Ok(relama::HostOptions::from_environment()?.threads)
 }
+
+/// A size that Linux gives for this process, such as `VmHWM:` for its peak memory.
+pub fn megabytes(field: &str) -> Result<f64> {
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix(field))
+        .ok_or("the system does not tell")?;
+    Ok(line.trim_end_matches("kB").trim().parse::<f64>()? * 1.024e-3)
+}
