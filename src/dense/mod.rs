@@ -5,7 +5,7 @@ mod view;
 
 use std::fmt;
 
-use crate::groups::{Dimensions, Op};
+use crate::groups::{Combiner, Dimensions, Op, Section};
 use crate::operator::Diagonal;
 use crate::{Communicator, Context, Distribution, LatticeArray, Operator, Result, Scalar, Vector};
 pub use lu::Lu;
@@ -30,9 +30,19 @@ impl<T: Scalar> DenseMatrix<T> {
 
     /// The identity matrix.
     pub fn identity(rows: usize, context: &Context) -> Result<Self> {
-        let mut matrix = Self::zeros(rows, rows, context.host_context())?;
-        matrix.as_mut_slice()?.iter_mut().step_by(rows + 1).for_each(|entry| *entry = T::one());
-        matrix.move_to(context).map(|()| matrix)
+        let (mut matrix, section) =
+            (Self::zeros(rows, rows, context)?, context.interface().utils.section());
+        let one = LatticeArray::from_slice(&[T::one()], section.context())?;
+        let [same, diagonal] =
+            [0, rows as isize + 1].map(|step| Section { first: 0, step, len: rows });
+        section.call(
+            Combiner::Replace,
+            &section.read(&one)?,
+            same,
+            &mut section.write(&mut matrix.array)?,
+            diagonal,
+        )?;
+        Ok(matrix)
     }
 
     /// The matrix whose entries are `entry(row, column)`, computed on the host's threads.

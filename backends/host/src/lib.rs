@@ -91,10 +91,10 @@ unsafe impl HostBackend for Host {
     }
 
     fn for_each(&self, count: usize, task: &(dyn Fn(usize) + Sync)) {
-        self.team.for_each(count, usize::MAX, task);
+        self.team.for_each(count, task);
     }
 
-    fn for_each_costing(&self, count: usize, cost: usize, task: &(dyn Fn(usize) + Sync)) {
-        self.team.for_each(count, cost, task);
+    fn share(&self, count: usize, cost: usize, task: &(dyn Fn(usize) + Sync)) -> bool {
+        self.team.share(count, cost, task)
     }
 }

@@ -78,7 +78,7 @@ fn mapped(bytes: usize, team: &Team) -> Option<HostMemory> {
 /// # Safety
 /// Nothing else uses these bytes, which are zeros.
 unsafe fn touch(address: usize, bytes: usize, team: &Team) {
-    team.for_each(bytes.div_ceil(HUGE_PAGE), usize::MAX, &|chunk| {
+    team.for_each(bytes.div_ceil(HUGE_PAGE), &|chunk| {
         for offset in (chunk * HUGE_PAGE..bytes.min((chunk + 1) * HUGE_PAGE)).step_by(PAGE) {
             // SAFETY: the offset is inside those bytes, and in this chunk alone.
             unsafe {

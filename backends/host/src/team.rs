@@ -130,17 +130,22 @@ impl Team {
         Ok(Self { pool, shared: Arc::new(shared), leader: Mutex::default() })
     }
 
-    /// Calls `task` once for each index below `count`. A panic in it is resumed here. All calls
-    /// together take about as long as `cost` bytes from a core's cache.
-    pub fn for_each(&self, count: usize, cost: usize, task: &Task<'_>) {
+    /// Calls `task` once for each index below `count`. A panic in it is resumed here.
+    pub fn for_each(&self, count: usize, task: &Task<'_>) {
+        if !self.share(count, usize::MAX, task) {
+            (0..count).for_each(task);
+        }
+    }
+
+    /// The same if the team is free, and the calls are worth sharing. Together they take about as
+    /// long as `cost` bytes from a core's cache.
+    pub fn share(&self, count: usize, cost: usize, task: &Task<'_>) -> bool {
         let (shared, pool) = (&*self.shared, self.pool.as_ref().filter(|_| count > 1));
         let lead = |pool| {
             let mut ledger = self.leader.try_lock()?;
             ledger.shares(cost, shared.reports[0].is_awake.load(Relaxed)).then_some((pool, ledger))
         };
-        let Some((pool, mut ledger)) = pool.and_then(lead) else {
-            return (0..count).for_each(task);
-        };
+        let Some((pool, mut ledger)) = pool.and_then(lead) else { return false };
         let (first, task) = (ledger.tickets, (&raw const task).cast());
         ledger.tickets += count as u64;
         let this = Loop { first, end: ledger.tickets, task };
@@ -149,7 +154,7 @@ impl Team {
         shared.job.end.store(this.end, Release);
         let mut all_are_awake = true;
         for (member, report) in (1..).zip(&shared.reports) {
-            if !report.is_awake.load(Relaxed) && !shared.share(this, member).is_empty() {
+            if !report.is_awake.load(Relaxed) && !shared.tickets(this, member).is_empty() {
                 report.is_awake.store(true, Relaxed);
                 all_are_awake = false;
                 let shared = self.shared.clone();
@@ -168,11 +173,12 @@ impl Team {
         if let Some(panic) = panic {
             resume_unwind(panic);
         }
+        true
     }
 }
 
 impl Shared {
-    fn share(&self, this: Loop, member: usize) -> std::ops::Range<u64> {
+    fn tickets(&self, this: Loop, member: usize) -> std::ops::Range<u64> {
         let (count, members) = (this.end.saturating_sub(this.first), self.cursors.len() as u64);
         let start = |member: u64| this.first + (member * count).div_ceil(members);
         start(member as u64)..start(member as u64 + 1)
@@ -180,7 +186,7 @@ impl Shared {
 
     /// Runs what is left of one thread's share, and counts it.
     fn work(&self, this: Loop, owner: usize) -> u64 {
-        let (share, cursor) = (self.share(this, owner), &self.cursors[owner]);
+        let (share, cursor) = (self.tickets(this, owner), &self.cursors[owner]);
         let take = |next: u64| Some(next.max(share.start) + 1).filter(|&next| next <= share.end);
         let mut done = 0;
         while let Ok(next) = cursor.fetch_update(Relaxed, Relaxed, take) {
@@ -247,7 +253,7 @@ mod tests {
 
     fn check_each_index_runs_once(team: &Team, count: usize) {
         let calls: Vec<_> = (0..count).map(|_| AtomicUsize::new(0)).collect();
-        team.for_each(count, count << 16, &|index| _ = calls[index].fetch_add(1, Relaxed));
+        team.for_each(count, &|index| _ = calls[index].fetch_add(1, Relaxed));
         assert!(calls.iter().all(|calls| calls.load(Relaxed) == 1), "{count} indexes");
     }
 
@@ -276,7 +282,7 @@ mod tests {
     #[test]
     fn a_loop_may_contain_a_loop() {
         let team = Team::new(3).unwrap();
-        team.for_each(20, usize::MAX, &|_| check_each_index_runs_once(&team, 20));
+        team.for_each(20, &|_| check_each_index_runs_once(&team, 20));
     }
 
     #[test]
@@ -284,7 +290,7 @@ mod tests {
         let (team, leader, joined) =
             (Team::new(2).unwrap(), std::thread::current().id(), AtomicBool::new(false));
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            team.for_each(2, usize::MAX, &|_| {
+            team.for_each(2, &|_| {
                 if std::thread::current().id() != leader {
                     joined.store(true, Relaxed);
                     panic!("on the worker");

@@ -134,7 +134,7 @@ pub fn run<T: Scalar<Real = f64>>(sheet: &mut Sheet, bytes: usize) -> Result {
         sheet.time("utils.max", moves(n, 0), || utils.max().call(re), |max| Ok(max == greatest))?;
     }
 
-    if context.is_host() {
+    if sheet.has_host_work() {
         let (copy, from_slice) = (makes(n, n), || LatticeArray::from_slice(xs, context));
         sheet.time("array from_slice", copy, from_slice, |new| has(&new, x_at))?;
         let is_copy = |new: Vec<T>| Ok(sampled(len, |i| new[i] == xs[i]));

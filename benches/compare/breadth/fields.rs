@@ -3,7 +3,7 @@
 use relama::groups::{Adjacency, Combiner, Face};
 use relama::prelude::*;
 
-use super::sheet::{Sheet, makes, moves};
+use super::sheet::{Pass, Sheet, makes, moves};
 use super::{number, prime_len, sampled};
 use crate::Result;
 
@@ -12,6 +12,11 @@ fn tensor<S: Tensor<Primitive = f64>>(part: impl Fn(usize) -> f64) -> S {
     let parts: &mut [f64] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut tensor));
     parts.iter_mut().enumerate().for_each(|(index, own)| *own = part(index));
     tensor
+}
+
+/// One number of a site.
+fn part<S: Tensor>(site: usize, component: usize) -> f64 {
+    number(1, site * S::COMPONENTS + component)
 }
 
 /// Whether each number of a tensor is as expected.
@@ -27,7 +32,7 @@ pub fn run<S: Tensor<Primitive = f64, Element: Scalar>>(sheet: &mut Sheet, bytes
     let lattice = &Lattice::new(extents, &Communicator::single())?;
     let (sites, interface) = (lattice.local_sites(), context.interface());
     let (n, stencil) = (sites * size_of::<S>(), interface.stencil);
-    let part = |site: usize, c: usize| number::<f64>(1, site * S::COMPONENTS + c);
+    let part = part::<S>;
     let beside = |site, axis: usize, step, c| {
         let mut x = lattice.coordinates(site);
         x[axis] = (x[axis] + extents[axis]).wrapping_add_signed(step) % extents[axis];
@@ -105,25 +110,10 @@ pub fn run<S: Tensor<Primitive = f64, Element: Scalar>>(sheet: &mut Sheet, bytes
     };
     sheet.time("field sum", moves(n, 0), || (&x).sum(), is_total)?;
 
-    let even = &Lattice::new(extents.map(|extent| extent & !1), lattice.communicator())?;
-    let whole = Field::from_sites(even, context, |site| tensor::<S>(|c| part(site, c)))?;
-    let (half, m) = (whole.half(Parity::Even)?, even.local_sites() * size_of::<S>());
-    let starts_right =
-        |array: &LatticeArray<_>| Ok(is(array.host_sites::<S>()?.get(0)?, |c| part(0, c)));
-    sheet.time(
-        "field half",
-        makes(m, m / 2),
-        || whole.half(Parity::Even),
-        |half| starts_right(half.array()),
-    )?;
-    sheet.time_on(
-        "field set_half",
-        moves(m + m / 2, m),
-        &mut whole.zeros_like()?,
-        |y| y.set_half(&half),
-        |y, ()| starts_right(y.array()),
-    )?;
-    if !context.is_host() {
+    if sheet.pass != Pass::Tenfold {
+        halves::<S>(sheet, extents)?;
+    }
+    if !sheet.has_host_work() {
         return Ok(());
     }
 
@@ -160,5 +150,30 @@ pub fn run<S: Tensor<Primitive = f64, Element: Scalar>>(sheet: &mut Sheet, bytes
         moves(n, 0).bound_by("exact sums"),
         || x.slice_sums(Z),
         first_slice,
+    )
+}
+
+fn halves<S: Tensor<Primitive = f64>>(sheet: &mut Sheet, [side, _, depth]: [usize; 3]) -> Result {
+    let context = &sheet.context.clone();
+    // The first `set_half` takes half a microsecond a site, so these have at most 8 million.
+    let depth = depth.min((1 << 23) / (side * side)).max(2);
+    let even =
+        &Lattice::new([side, side + 2, depth].map(|extent| extent & !1), &Communicator::single())?;
+    let whole = Field::from_sites(even, context, |site| tensor::<S>(|c| part::<S>(site, c)))?;
+    let (half, m) = (whole.half(Parity::Even)?, even.local_sites() * size_of::<S>());
+    let starts_right =
+        |array: &LatticeArray<_>| Ok(is(array.host_sites::<S>()?.get(0)?, |c| part::<S>(0, c)));
+    sheet.time(
+        "field half",
+        makes(m, m / 2),
+        || whole.half(Parity::Even),
+        |half| starts_right(half.array()),
+    )?;
+    sheet.time_on(
+        "field set_half",
+        moves(m + m / 2, m),
+        &mut whole.zeros_like()?,
+        |y| y.set_half(&half),
+        |y, ()| starts_right(y.array()),
     )
 }

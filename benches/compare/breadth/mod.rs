@@ -46,7 +46,7 @@ pub fn run(context: &Context, _: &Communicator) -> Result {
         only.contains(&name) || !own.any(|other| only.contains(other))
     };
 
-    let large = if context.is_host() { 64 << 20 } else { 384 << 20 };
+    let large = if context.is_host() { 64 << 20 } else { 320 << 20 };
     let narrower = Isa::available().into_iter().skip(1).find(|isa| isa.name() == "avx2");
     let mut sheet = Sheet::new(context);
     for (_, pass) in PASSES.into_iter().filter(|(name, _)| is_wanted(name)) {

@@ -74,6 +74,11 @@ impl Sheet {
         Self { context: context.clone(), pass: Pass::Tiny, kind: "", rows: Vec::new() }
     }
 
+    /// Whether to time routines that are plain code on the host, whatever the context.
+    pub fn has_host_work(&self) -> bool {
+        self.context.is_host() && self.pass != Pass::Avx2
+    }
+
     /// Times a call, whose first result must be right.
     pub fn time<R>(
         &mut self,
@@ -110,7 +115,7 @@ impl Sheet {
         Ok(start.elapsed().as_secs_f64() / f64::from(calls))
     }
 
-    /// Keeps the least time of up to six batches, or of as many as take 50 ms.
+    /// Keeps the least time of up to six batches, or of as many as start within 50 ms.
     fn repeat(
         &mut self,
         name: String,

@@ -38,7 +38,7 @@ pub fn run<T: Scalar<Real = f64>>(sheet: &mut Sheet, bytes: usize) -> Result {
         let packed = b.operator()?.bytes();
         let (name, work) = (format!("sparse.apply, {storage:?}"), moves(packed + vector, vector));
         sheet.time_on(&name, work, &mut y, |y| b.apply(&x, y), |y, ()| has(y.array(), product))?;
-        if context.is_host() && storage != Storage::Csr {
+        if sheet.has_host_work() && storage != Storage::Csr {
             let multiplies =
                 |b: SparseMatrix<T>| b.apply(&x, &mut y).and_then(|()| has(y.array(), product));
             sheet.time(
@@ -87,7 +87,7 @@ pub fn run<T: Scalar<Real = f64>>(sheet: &mut Sheet, bytes: usize) -> Result {
         || a.norm_frobenius(),
         |norm| Ok(close(norm * norm, squares.into())),
     )?;
-    if !context.is_host() {
+    if !sheet.has_host_work() {
         return Ok(());
     }
 

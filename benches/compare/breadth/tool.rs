@@ -7,7 +7,7 @@ use crate::Result;
 
 pub fn run(sheet: &mut Sheet, bytes: usize) -> Result {
     let tool = std::env::current_exe()?.with_file_name("../relama");
-    if !matches!(sheet.pass, Pass::Tiny | Pass::Large) {
+    if !sheet.context.is_host() || !matches!(sheet.pass, Pass::Tiny | Pass::Large) {
         return Ok(());
     } else if !tool.exists() {
         println!("  SKIPPED the tool, which `cargo build --release` makes");
@@ -15,7 +15,6 @@ pub fn run(sheet: &mut Sheet, bytes: usize) -> Result {
     }
     let (folder, side) =
         (tempfile::tempdir()?, ((bytes.min(64 << 20) / 88) as f64).cbrt() as usize + 1);
-    let kind = sheet.context.name().split([' ', '(']).next().unwrap_or_default().to_owned();
     let (entries, size) = (format!("{}", side * side * (7 * side - 6)), 88 * side.pow(3));
     let commands = [
         ("devices", "devices".into(), "host"),
@@ -25,7 +24,7 @@ pub fn run(sheet: &mut Sheet, bytes: usize) -> Result {
         ("info, Matrix Market", "info a.mtx --json".into(), &entries),
         ("convert to lmf", "convert a.mtx a.lmf".into(), ""),
         ("info, lmf", "info a.lmf --json".into(), &entries),
-        ("solve", format!("solve a.lmf --context {kind} --json"), "\"converged\""),
+        ("solve", "solve a.lmf --context host --json".into(), "\"converged\""),
     ];
     for (name, words, expected) in commands {
         let run = || {

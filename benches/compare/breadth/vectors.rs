@@ -53,7 +53,7 @@ pub fn run<T: Scalar<Real = f64>>(sheet: &mut Sheet, bytes: usize) -> Result {
             is_spread,
         )?;
     }
-    if !context.is_host() {
+    if !sheet.has_host_work() {
         return Ok(());
     }
 

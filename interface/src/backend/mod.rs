@@ -138,10 +138,11 @@ pub unsafe trait HostBackend: Backend {
     /// Calls `task` exactly once for each index below `count`, and returns when all are done.
     fn for_each(&self, count: usize, task: &(dyn Fn(usize) + Sync));
 
-    /// The same for calls that together take about as long as `cost` bytes from a core's cache, and
-    /// so may not be worth sharing.
-    fn for_each_costing(&self, count: usize, _cost: usize, task: &(dyn Fn(usize) + Sync)) {
+    /// The same, unless calls that together take about as long as `cost` bytes from a core's cache
+    /// are not worth sharing. Then it makes none, and gives `false`.
+    fn share(&self, count: usize, _cost: usize, task: &(dyn Fn(usize) + Sync)) -> bool {
         self.for_each(count, task);
+        true
     }
 }
 

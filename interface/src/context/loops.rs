@@ -64,6 +64,18 @@ impl Context {
         results.into_iter().flatten()
     }
 
+    /// Calls `task` with each index below `count`, on all threads if that repays its `cost`.
+    pub(crate) fn for_each_costing(
+        &self,
+        count: usize,
+        cost: usize,
+        task: &(dyn Fn(usize) + Sync),
+    ) {
+        if !self.host_backend().share(count, cost, task) {
+            (0..count).for_each(task);
+        }
+    }
+
     fn chunks_costing<T: Send>(
         &self,
         data: &mut [T],
@@ -72,7 +84,7 @@ impl Context {
         task: impl Fn(usize, &mut [T]) + Sync,
     ) {
         let (address, len) = (data.as_mut_ptr().expose_provenance(), data.len());
-        self.host_backend().for_each_costing(len.div_ceil(chunk_len), cost, &|chunk| {
+        self.for_each_costing(len.div_ceil(chunk_len), cost, &|chunk| {
             let first = chunk * chunk_len;
             let start = std::ptr::with_exposed_provenance_mut::<T>(address).wrapping_add(first);
             // SAFETY: the chunks lie apart inside `data`, and each is visited once.

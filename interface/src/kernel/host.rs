@@ -174,23 +174,20 @@ pub(super) fn run(
                     let span = parts.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));
                     sites = span.unwrap_or(sites.start..sites.start);
                 }
+                let partials = partials_address
+                    + 8 * results * (chunk + if pass == Pass::Boundary { rounds } else { 0 });
+                let run_with = |slots: &[Slot], scratch: usize| {
+                    let binder =
+                        Binder { slots, given: &bindings.given, partials, lookahead, scratch };
+                    // SAFETY: the launch has checked the signatures and the domain. Chunks start on
+                    // a step and lie apart, and outputs are borrowed exclusively.
+                    unsafe {
+                        kernel.run(isa, Chunk { binder, sites: sites.clone(), pass, domain })
+                    };
+                };
                 let run = |slots: &[Slot]| {
-                    with_words(scratch / 8, |scratch| {
-                        let partials = partials_address
-                            + 8 * results
-                                * (chunk + if pass == Pass::Boundary { rounds } else { 0 });
-                        let binder = Binder {
-                            slots,
-                            given: &bindings.given,
-                            partials,
-                            lookahead,
-                            scratch: scratch.as_mut_ptr().expose_provenance(),
-                        };
-                        // SAFETY: the launch has checked the signatures and the domain. Chunks start on
-                        // a step and lie apart, and outputs are borrowed exclusively.
-                        unsafe {
-                            kernel.run(isa, Chunk { binder, sites: sites.clone(), pass, domain })
-                        };
+                    with_words(scratch / 8, |words| {
+                        run_with(slots, words.as_mut_ptr().expose_provenance())
                     })
                 };
                 if is_exact {
@@ -200,6 +197,8 @@ pub(super) fn run(
                     unsafe {
                         with_terms(&bindings.entries, slots, (steps, pass), [chunk, rounds], &run)
                     };
+                } else if scratch == 0 {
+                    run_with(slots, 0);
                 } else {
                     run(slots);
                 }
@@ -228,11 +227,14 @@ pub(super) fn run(
                 })
             } else {
                 let backwards = !streams && order::turn();
-                backend.for_each_costing(chunks, total_cost, &|index| {
+                let visit = |index: usize, threads: usize| {
                     let chunk =
                         if backwards { order::mirror(index, chunks, threads) } else { index };
                     task(chunk..chunk + 1)
-                })
+                };
+                if !backend.share(chunks, total_cost, &|index| visit(index, threads)) {
+                    (0..chunks).for_each(|index| visit(index, 1));
+                }
             }
             if ragged > 0 {
                 let sites = len..len + ragged;

@@ -108,7 +108,7 @@ pub(in crate::groups) unsafe fn store<T: Element>(
     let store = HostStore { x: x.as_slice()?, y, layout, from, to, list };
     let site_bytes = 2 * elements * size_of::<T>();
     let (chunk_len, cost) = ((256_usize << 10).div_ceil(site_bytes), 2 * from.len * site_bytes);
-    context.host_backend().for_each_costing(from.len.div_ceil(chunk_len), cost, &|chunk| {
+    context.for_each_costing(from.len.div_ceil(chunk_len), cost, &|chunk| {
         let own = chunk * chunk_len..from.len.min((chunk + 1) * chunk_len);
         // SAFETY: the caller's promise, and each k is in one chunk.
         unsafe {
