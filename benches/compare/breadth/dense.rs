@@ -92,13 +92,13 @@ pub fn run<T: Scalar>(sheet: &mut Sheet, bytes: usize) -> Result {
         "blas3.gemm",
         flops(2.0 * cube),
         &mut c,
-        |c| c.assign_product(one, &a, &b, one - one),
+        |c| c.assign_product(one, &a, &b, T::from_f64(0.0)),
         product,
     )?;
     let (trsm, square, right) =
         (context.interface().blas3.trsm(), a.dimensions(), |i, j| entry(2, i, j));
     let substitute = |c: &mut DenseMatrix<T>| {
-        c.assign_sum(one, &b, one - one, &b)?;
+        c.assign_sum(one, &b, T::from_f64(0.0), &b)?;
         let a = trsm.read(a.array())?;
         trsm.call(
             Side::Left,

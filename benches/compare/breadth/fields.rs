@@ -4,8 +4,11 @@ use relama::groups::{Adjacency, Combiner, Face};
 use relama::prelude::*;
 
 use super::sheet::{Pass, Sheet, makes, moves};
-use super::{number, prime_len, sampled};
+use super::{Call, number, prime_len, sampled};
 use crate::Result;
+
+/// What a number should be, from its site and its component.
+type Expected<'a> = &'a dyn Fn(usize, usize) -> f64;
 
 fn tensor<S: Tensor<Primitive = f64>>(part: impl Fn(usize) -> f64) -> S {
     let mut tensor = S::zeros();
@@ -40,7 +43,7 @@ pub fn run<S: Tensor<Primitive = f64, Element: Scalar>>(sheet: &mut Sheet, bytes
     };
     let laplacian =
         |site, c| (0..6).map(|k| beside(site, k / 2, [1, -1][k % 2], c) - part(site, c)).sum();
-    let has = |y: &LatticeArray<S::Element>, expected: &dyn Fn(usize, usize) -> f64| {
+    let has = |y: &LatticeArray<S::Element>, expected: Expected<'_>| {
         let found = y.host_sites::<S>()?;
         Ok(sampled(sites, |site| {
             found.get(site).is_ok_and(|found| is(found, |c| expected(site, c)))
@@ -68,8 +71,7 @@ pub fn run<S: Tensor<Primitive = f64, Element: Scalar>>(sheet: &mut Sheet, bytes
     sheet.time_on("stencil.pack", moves(n + 4 * sites, n), &mut plain, pack, is_plain)?;
 
     let buffer = &plain.read(context)?;
-    let cases: [(_, &dyn Fn(&mut Field<S, 3>) -> relama::Result<()>, &dyn Fn(usize, usize) -> f64);
-        _] = [
+    let cases: [(_, Call<'_, Field<S, 3>>, Expected<'_>); _] = [
         (
             "utils.convert to AoSoA",
             &|y| convert.call(buffer, &mut y.array_mut().write_only(context)?),

@@ -20,6 +20,7 @@ use sheet::{PASSES, Pass, Sheet};
 
 /// Times its routines on about so many bytes an array.
 type Family = fn(&mut Sheet, usize) -> Result;
+type Call<'a, S> = &'a dyn Fn(&mut S) -> relama::Result<()>;
 type C = Complex<f64>;
 
 /// Each family for real numbers, and for complex ones.

@@ -170,17 +170,18 @@ impl Sheet {
         };
         let titles = ["first call", "tiny", "cached", "large", "of limit", "AVX2", "tenfold"];
         print("", titles.map(String::from), "bound by");
-        let (mut short, mut steep) = (0, 0);
+        let (mut short, mut steep) = (Vec::new(), Vec::new());
         for &(row, shares) in &rows {
             let [tiny, cached, large, _, tenfold] = row.passes;
-            // Sizes are odd, so the work is not quite ten times as much.
+            // Sizes are odd, so the work is not quite ten times as much. What beats the limit has
+            // come from a cache, and counts as at the limit.
             let growth = large.zip(tenfold).map(|((small, less), (big, more))| {
-                10.0 * big / small * (less.read + less.written) as f64
+                let uncached = small * shares[0].map_or(1.0, |share| share.max(100.0) / 100.0);
+                10.0 * big / uncached * (less.read + less.written) as f64
                     / (more.read + more.written) as f64
             });
-            short +=
-                usize::from(bound(row).is_empty() && shares[0].is_some_and(|share| share < 50.0));
-            steep += usize::from(growth.is_some_and(|growth| growth > 13.0));
+            short.extend(shares[0].filter(|_| bound(row).is_empty()).map(|share| share < 50.0));
+            steep.extend(growth.map(|growth| growth > 13.0));
             let [tiny, cached, large] =
                 [tiny, cached, large].map(|pass| pass.map(|pass| time(pass.0)));
             let [share, avx2] = shares.map(|share| share.map(|share| format!("{share:.0}%")));
@@ -189,12 +190,13 @@ impl Sheet {
             let cells = [Some(time(row.first)), tiny, cached, large, share, avx2, growth];
             print(&row.name, cells.map(Option::unwrap_or_default), bound(row));
         }
-        let ranked = rows.iter().filter(|(row, _)| bound(row).is_empty()).count();
-        println!("  {short} of the first {ranked} are under half of their limit");
-        println!(
-            "  {steep} of all {} take over 13 times as long at ten times the size (!)",
-            rows.len()
-        );
+        let verdicts = [
+            (short, "that bytes or multiply-adds should bind are under half of their limit"),
+            (steep, "take over 13 times as long at ten times the size (!)"),
+        ];
+        for (all, what) in verdicts.iter().filter(|(all, _)| !all.is_empty()) {
+            println!("  {} of {} {what}", all.iter().filter(|&&is| is).count(), all.len());
+        }
         Ok(())
     }
 }

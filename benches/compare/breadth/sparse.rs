@@ -4,11 +4,12 @@ use relama::Model;
 use relama::prelude::*;
 
 use super::sheet::{Sheet, Work, makes, moves};
-use super::{C, close, has, number, prime_len, sampled};
+use super::{C, Call, close, has, number, prime_len, sampled};
 use crate::Result;
 
 type Make<'a, T> = &'a dyn Fn() -> relama::Result<SparseMatrix<T>>;
-type Change<'a, T> = &'a dyn Fn(&mut SparseMatrix<T>) -> relama::Result<()>;
+/// What an element of a product should be.
+type Element<'a> = &'a dyn Fn(usize) -> C;
 /// What an entry should be, from its row, its column and its value in A.
 type Entry<'a> = &'a dyn Fn(usize, usize, C) -> C;
 
@@ -51,7 +52,7 @@ pub fn run<T: Scalar<Real = f64>>(sheet: &mut Sheet, bytes: usize) -> Result {
     }
     let (operator, b, d) = (a.operator()?, x.try_clone()?, x.try_clone()?);
     let passes = |vectors: usize| moves(operator.bytes() + vectors * vector, vector);
-    let cases: [(_, _, &dyn Fn(&mut Vector<T>) -> relama::Result<()>, &dyn Fn(usize) -> C); _] = [
+    let cases: [(_, _, Call<'_, Vector<T>>, Element<'_>); _] = [
         ("sparse.residual", passes(2), &|y| operator.residual(one, &x, &b, y), &|i| {
             x_at(i) - product(i)
         }),
@@ -61,7 +62,7 @@ pub fn run<T: Scalar<Real = f64>>(sheet: &mut Sheet, bytes: usize) -> Result {
         (
             "sparse transposed product",
             passes(1),
-            &|y| a.transposed_multiply_add(one, &x, one - one, y),
+            &|y| a.transposed_multiply_add(one, &x, T::from_f64(0.0), y),
             &|i| row(i).map(|(j, _)| value(j, i) * x_at(j)).sum(),
         ),
     ];
@@ -198,7 +199,7 @@ pub fn run<T: Scalar<Real = f64>>(sheet: &mut Sheet, bytes: usize) -> Result {
 
     let signs = Vector::filled(rows, -one, context)?;
     let (negated, scaling): (Entry<'_>, _) = (&|_, _, value| -value, moves(size + vector, values));
-    let changes: [(_, Work, Change<'_, T>, Entry<'_>); _] = [
+    let changes: [(_, Work, Call<'_, SparseMatrix<T>>, Entry<'_>); _] = [
         ("sparse scale", moves(values, values), &|b| b.scale(-one), negated),
         (
             "sparse scale_rows",
@@ -242,7 +243,7 @@ pub fn run<T: Scalar<Real = f64>>(sheet: &mut Sheet, bytes: usize) -> Result {
     let is_square =
         |square: &SparseMatrix<T>| Ok(close(square.get(0, 0)?, b.row(0)?.norm()?.powi(2).into()));
     sheet.time("sparse times", work, || b.times(&b), |square| is_square(&square))?;
-    square.scale(one - one)?;
+    square.scale(T::from_f64(0.0))?;
     sheet.time_on(
         "sparse assign_product",
         work,

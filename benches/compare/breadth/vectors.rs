@@ -6,6 +6,18 @@ use super::sheet::{Sheet, makes, moves};
 use super::{C, close, has, number, prime_len, sampled};
 use crate::Result;
 
+#[derive(Clone, PartialEq, Eq)]
+struct Cube;
+
+impl<T: Scalar> Kernel<T> for Cube {
+    type Parameters = (Out<T, T::Packing>, In<T, T::Packing>);
+
+    #[inline(always)]
+    fn site<L: Lanes>(&self, s: &Site<L>, (y, x): &Self::Parameters) {
+        s.set(y, s.get(x) * s.get(x) * s.get(x));
+    }
+}
+
 pub fn run<T: Scalar<Real = f64>>(sheet: &mut Sheet, bytes: usize) -> Result {
     let (context, len, world) =
         (&sheet.context.clone(), prime_len::<T>(bytes), Communicator::single());
@@ -22,6 +34,10 @@ pub fn run<T: Scalar<Real = f64>>(sheet: &mut Sheet, bytes: usize) -> Result {
     })?;
     let fused = |y: &Vector<T>, ()| has(y.array(), |i| x_at(i) * x_at(i) - x_at(i));
     sheet.time_on("vector expression", moves(n, n), &mut y, |y| y.assign(&x * &x - &x), fused)?;
+
+    let cubed = |y: &Vector<T>, ()| has(y.array(), |i| x_at(i).powi(3));
+    let by_hand = |y: &mut Vector<T>| Kernel::<T>::launch(&Cube, (y.elements_mut(), x.elements()));
+    sheet.time_on("a kernel by hand", moves(n, n), &mut y, by_hand, cubed)?;
 
     let squares = C::from(xs.iter().map(|x| x.widen().norm_sqr()).sum::<f64>());
     let exact = Distribution::block(len as u64, &world.reproducible())?;

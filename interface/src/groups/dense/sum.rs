@@ -14,9 +14,6 @@ const TILE_SHIFT: usize = 10;
 /// The entries that are worth a host thread.
 const HOST_TILE: usize = 1 << 14;
 
-/// The side of a square that is transposed in registers.
-const SIDE: usize = 8;
-
 const GEAM: Source<2, 1> = Source {
     name: "geam",
     inputs: ["a", "b"],
@@ -119,6 +116,23 @@ unsafe fn combine<T: Copy, const N: usize>(
     c: Block,
     entry: impl Fn([T; N]) -> T,
 ) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if const { size_of::<T>() > 8 } {
+            in_squares::<T, N, 4>(inputs, c, entry)
+        } else {
+            in_squares::<T, N, 8>(inputs, c, entry)
+        }
+    }
+}
+
+/// The same with squares whose side is at most a cache line.
+#[inline(always)]
+unsafe fn in_squares<T: Copy, const N: usize, const SIDE: usize>(
+    inputs: [Block; N],
+    c: Block,
+    entry: impl Fn([T; N]) -> T,
+) {
     // Inputs that lie across C go in squares, so that all of each cache line is used at once.
     let turns = !c.is_row_major() && inputs.iter().any(|input| input.is_row_major());
     let [height, width] =
@@ -129,10 +143,11 @@ unsafe fn combine<T: Copy, const N: usize>(
             for i in (0..height).step_by(SIDE) {
                 let squares = inputs.map(
                     #[inline(always)]
-                    |input| square::<T>(input, i, j),
+                    |input| square::<T, SIDE>(input, i, j),
                 );
+                #[expect(clippy::needless_range_loop, reason = "it is the inner index")]
                 for k in 0..SIDE {
-                    prefetch(c.pointer::<T>(i, j + k + SIDE));
+                    Isa::prefetch(c.pointer::<T>(i, j + k + SIDE));
                     let column: [T; SIDE] = from_fn(
                         #[inline(always)]
                         |l| entry(from_fn(|n| squares[n][k][l])),
@@ -154,13 +169,17 @@ unsafe fn combine<T: Copy, const N: usize>(
 /// # Safety
 /// The square is inside the block, which holds `T`s on the host.
 #[inline(always)]
-unsafe fn square<T: Copy>(block: Block, i: usize, j: usize) -> [[T; SIDE]; SIDE] {
+unsafe fn square<T: Copy, const SIDE: usize>(
+    block: Block,
+    i: usize,
+    j: usize,
+) -> [[T; SIDE]; SIDE] {
     let (first, step) = (block.pointer::<T>(i, j), block.dimensions.leading());
     let ahead = if block.is_row_major() { 2 * SIDE } else { SIDE * step };
     let lines: [[T; SIDE]; SIDE] = from_fn(
         #[inline(always)]
         |k| {
-            prefetch(first.wrapping_add(k * step + ahead));
+            Isa::prefetch(first.wrapping_add(k * step + ahead));
             // SAFETY: the caller's promise.
             unsafe { *first.add(k * step).cast() }
         },
@@ -173,11 +192,6 @@ unsafe fn square<T: Copy>(block: Block, i: usize, j: usize) -> [[T; SIDE]; SIDE]
     } else {
         lines
     }
-}
-
-#[inline(always)]
-fn prefetch<T>(line: *const T) {
-    (0..SIDE * size_of::<T>()).step_by(64).for_each(|at| Isa::prefetch(line.wrapping_byte_add(at)));
 }
 
 /// Row i of C = row `order[i]` of A.

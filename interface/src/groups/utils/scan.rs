@@ -91,6 +91,8 @@ fn on_host<T: Element>(context: &Context, x: &[T], y: &mut [T], inclusive: bool)
     // In each round a thread scans the tiles that it summed in the last, and sums the next ones.
     let own = HOST_ROUND / (HOST_TILE * size_of::<T>());
     let round = own * backend.threads();
+    // A prefetch past the end of x would walk the page tables.
+    let ahead = if tiles > round { round * HOST_TILE } else { 0 };
     let (mut starts, mut total) = (vec![T::zeroed(); round], T::zeroed());
     let mut outputs = y.chunks_mut(HOST_TILE);
     for next in (0..tiles + round).step_by(round) {
@@ -99,9 +101,8 @@ fn on_host<T: Element>(context: &Context, x: &[T], y: &mut [T], inclusive: bool)
             Vec::from_iter(starts.iter_mut().zip(scanned.chain(std::iter::repeat_with(|| None))));
         let task = |first: usize, tasks: &mut [(&mut T, Option<&mut [T]>)]| {
             for (k, (start, y)) in (first..).zip(tasks) {
-                y.iter_mut().for_each(|y| {
-                    scan_tile(isa, **start, tile(next - round + k), round * HOST_TILE, y)
-                });
+                y.iter_mut()
+                    .for_each(|y| scan_tile(isa, **start, tile(next - round + k), ahead, y));
                 **start = sum_tile(isa, tile(next + k));
             }
         };
