@@ -2,7 +2,7 @@
 
 use faer::{Col, ColMut, ColRef, Mat, MatMut, MatRef};
 
-use super::{IntoRelama, borrow, borrow_mut};
+use super::views::{IntoRelama, borrow, borrow_mut};
 use crate::groups::Dimensions;
 use crate::{BorrowedArray, Context, DenseMatrix, Element, LatticeArray, Result, Scalar, Vector};
 

@@ -5,7 +5,7 @@ use ndarray::{
     StrideShape,
 };
 
-use super::{IntoRelama, borrow, borrow_mut, contiguous};
+use super::views::{IntoRelama, borrow, borrow_mut, contiguous};
 use crate::groups::Dimensions;
 use crate::{
     BorrowedArray, Context, DenseMatrix, Element, Error, LatticeArray, Result, Scalar, Vector,
