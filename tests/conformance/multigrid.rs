@@ -239,3 +239,39 @@ fn a_random_graph_stays_sparse_and_a_phase_changes_nothing() -> Result<()> {
     assert_eq!(solve(&a)?.iterations, real);
     Ok(())
 }
+
+#[test]
+fn a_refresh_keeps_the_null_space() -> Result<()> {
+    const N: u64 = 300;
+    let mut triplets = Vec::new();
+    for i in 0..N * N {
+        for (step, _) in [(1, i % N), (N, i / N)].into_iter().filter(|&(_, at)| at < N - 1) {
+            let (j, c) = (i + step, 1.0 + 0.5 * problems::noise(step, i));
+            triplets.extend([(i, i, c), (j, j, c), (i, j, -c), (j, i, -c)]);
+        }
+    }
+    let mut a = SparseMatrix::from_triplets([N * N; 2], &triplets, world(), &Context::host()?)?;
+    let x = Vector::from_fn(a.row_distribution(), a.context(), |i| problems::noise(5, i))?;
+    let (amg, mut b, mut seen) = (Amg::new(&a)?, x.zeros_like()?, Vec::new());
+    for _ in 0..2 {
+        let mut found = x.zeros_like()?;
+        a.apply(&x, &mut b)?;
+        let report = Cg::new().preconditioner(amg.by_ref()).solve(&a, &b, &mut found)?;
+        assert!(found.norm_max()? < 2.0, "{}", found.norm_max()?);
+        seen.push((report.iterations, amg.is_lowered()));
+        a.scale(2.0)?;
+    }
+    assert_eq!(seen, [(seen[0].0, true); 2]);
+    Ok(())
+}
+
+#[test]
+fn a_grid_64_times_as_large_takes_at_most_4_more_iterations() -> Result<()> {
+    let count = |n| {
+        let a = SparseMatrix::poisson([n; 3], world(), &Context::host()?)?;
+        iterations(&a, &Amg::new(&a)?)
+    };
+    let (small, large) = (count(32)?, count(128)?);
+    assert!(large <= 25 && large <= small + 4, "{small}, {large}");
+    Ok(())
+}

@@ -37,9 +37,9 @@ pub(super) struct Level<T: Scalar> {
     /// vector, so that its entries are rounding errors.
     noise: Vector<T>,
     coarse: Option<Coarse<T>>,
-    /// Until the first refresh, a cycle in single precision shares A and P of the next level with
-    /// this, in place of `coarse`.
-    resting: Option<[SparseMatrix<T::Single>; 2]>,
+    /// A and P of the next level in place of `coarse`, until the first refresh, if the cycle is in
+    /// single precision. A shares its values with the cycle. A rounded P would lose the null space.
+    resting: Option<(SparseMatrix<T::Single>, SparseMatrix<T>)>,
 }
 
 /// What a cycle needs of the next level.
@@ -148,7 +148,7 @@ impl<T: Scalar> Hierarchy<T> {
         let mut a = finest;
         for (depth, level) in self.levels.iter_mut().enumerate() {
             level.update(a, depth == 0)?;
-            if let Some([a, prolongation]) = &level.resting {
+            if let Some((a, prolongation)) = &level.resting {
                 level.coarse =
                     Some(Coarse::from_parts(a.converted()?, prolongation.converted()?, None)?);
                 level.resting = None;
@@ -217,8 +217,9 @@ impl<T: Scalar> Level<T> {
         {
             let restriction =
                 restriction.map_or_else(|| prolongation.adjoint(), Ok)?.converted()?;
-            let lowered = |matrix: SparseMatrix<T>| matrix.converted::<T::Single>();
-            let [a, prolongation] = self.resting.insert([lowered(a)?, lowered(prolongation)?]);
+            let low = a.converted::<T::Single>()?;
+            drop(a);
+            let (a, prolongation) = self.resting.insert((low, prolongation));
             return Ok(Some(Below {
                 a: a.converted()?,
                 maps: Some([restriction, prolongation.converted()?]),
