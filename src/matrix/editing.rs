@@ -58,11 +58,9 @@ impl<T: Scalar> SparseMatrix<T> {
 
     fn has_places_of(&self, other: &Self) -> Result<bool> {
         let [own, others] = [self, other].map(|a| a.halo_block().map(|(_, columns)| columns));
-        self.blocks().zip(other.blocks()).try_fold(own == others, |is_same, (a, b)| {
-            Ok(is_same
-                && a.offsets().as_slice()? == b.offsets().as_slice()?
-                && a.indexes().as_slice()? == b.indexes().as_slice()?)
-        })
+        self.blocks()
+            .zip(other.blocks())
+            .try_fold(own == others, |is_same, (a, b)| Ok(is_same && a.has_places_of(b)?))
     }
 
     /// Takes new places and values, and keeps its identity, its storage and its context.

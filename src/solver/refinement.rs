@@ -122,7 +122,10 @@ impl<T: Scalar, S: Tensor<Element = T, Primitive = T::Real>, G: Geometry> Refine
     ) -> Result<Column<'x, S, G>> {
         let (mut r, e) = (x.zeros_like()?, x.zeros_like()?);
         // The operator checks the shapes before x changes: here, or else in the first iteration.
-        let is_zero = b_norm > 0.0 && x.norm_max()?.cast::<f64>() == 0.0;
+        let goal = self.criterion.goal(&Course::new(b_norm, 1.0));
+        let iterates =
+            b_norm > 0.0 && self.criterion.limit() > 0 && goal.is_none_or(|goal| goal < 0.5);
+        let is_zero = iterates && x.norm_max()?.cast::<f64>() == 0.0;
         let mut sizes = self.measure(number, b_norm, (!is_zero).then_some(&*x), &mut r)?;
         if let Some(null_space) = self.null_space.filter(|_| sizes.whole().is_finite()) {
             null_space.remove_from_solution(x)?;

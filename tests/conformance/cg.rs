@@ -283,6 +283,8 @@ fn bad_input_is_refused_and_leaves_x_alone() {
             Cg::new().tolerance(f64::NAN).solve(&a, &vector(&[1.0; 2])?, &mut x),
             &["tolerance"],
         );
+        let (lenient, mut zero) = (Cg::new().tolerance(2.0), vector(&[0.0; 2])?);
+        assert_refused(lenient.solve(&tridiagonal(3, context)?, &x, &mut zero), &["3 × 3"]);
         let wrong_size = Jacobi::new(&tridiagonal(3, context)?)?;
         assert_refused(
             Cg::new().preconditioner(wrong_size).solve(&a, &vector(&[1.0; 2])?, &mut x),

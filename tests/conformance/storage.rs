@@ -153,7 +153,13 @@ fn irregular_matrices_are_sliced_without_loss() {
         check_irregular::<f64>(context)?;
         let graph = crate::problems::graph(5000, world(), context)?;
         check(&graph, &all_triplets(&graph)?, false)?;
-        if context.is_host() { Ok(()) } else { check_irregular::<C32>(context) }
+        if context.is_host() {
+            return Ok(());
+        }
+        let a = crate::problems::Mesh::new(33).laplacian(ALONE, context)?;
+        let bytes = a.converted::<f32>()?.operator()?.bytes() as f64 / a.entries() as f64;
+        assert!((6.0..7.3).contains(&bytes), "{bytes} bytes an entry");
+        check_irregular::<C32>(context)
     });
 }
 

@@ -130,6 +130,8 @@ impl Context {
     /// group that recurs as a graph, which saves about 1 µs a kernel on the device and 3 µs on the
     /// host. Results and their order are the same, but a kernel may not start until the host waits
     /// for something or `work` ends. The solvers do this by themselves.
+    ///
+    /// If the device refuses a kernel that was held back, all later work on the context fails.
     pub fn batch<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
         struct Unwinding<'a>(&'a dyn Backend);
         impl Drop for Unwinding<'_> {
