@@ -95,9 +95,9 @@ pub(super) fn run(
     let (bytes, threads) = (len.saturating_mul(site_bytes), backend.threads());
     // Outputs that cannot stay in the caches are not worth reading into them first.
     let streams = bytes > (4 << 20) * threads.max(12);
-    // The processor prefetches by itself for a light kernel that reads its arrays in order.
-    let is_heavy = graph.summary.reads_neighbours || graph.summary.cost > 2 * site_bytes;
-    let lookahead = match is_heavy && bytes > (2 << 20) * threads {
+    // Of data that fits the caches, only neighbours and outputs can be far: in another core's.
+    let is_large = bytes > (2 << 20) * threads;
+    let lookahead = match graph.summary.reads_neighbours && (is_large || threads > 1) {
         true => (LATENCY / graph.summary.cost).max(1),
         false => 0,
     };
@@ -177,8 +177,14 @@ pub(super) fn run(
                 let partials = partials_address
                     + 8 * results * (chunk + if pass == Pass::Boundary { rounds } else { 0 });
                 let run_with = |slots: &[Slot], scratch: usize| {
-                    let binder =
-                        Binder { slots, given: &bindings.given, partials, lookahead, scratch };
+                    let binder = Binder {
+                        slots,
+                        given: &bindings.given,
+                        partials,
+                        lookahead,
+                        is_large,
+                        scratch,
+                    };
                     // SAFETY: the launch has checked the signatures and the domain. Chunks start on
                     // a step and lie apart, and outputs are borrowed exclusively.
                     unsafe {

@@ -14,10 +14,11 @@ pub struct Site<L> {
     first: usize,
     /// The lanes that are not padding; all bits are set if none is.
     active: Bits,
-    /// Whether the kernel reads neighbours. If not, the processor prefetches small tensors by itself.
+    /// Whether the kernel reads neighbours. The processor prefetches for any other by itself.
     reads_neighbours: bool,
     /// As in the [`Binder`].
     lookahead: usize,
+    is_large: bool,
     lanes: PhantomData<(L, *const ())>,
 }
 
@@ -60,10 +61,20 @@ impl<L: Lanes> Site<L> {
             // SAFETY: a site and its parameters exist only inside the launch that made them both.
             || unsafe { L::load(place) },
         );
-        if self.reads_neighbours || const { !is_small(S::COMPONENTS) } {
-            L::prefetch::<S>(self.lookahead, || (place, true));
+        if self.reads_neighbours {
+            L::prefetch::<S, false>(self.lookahead, || (place, self.is_large));
         }
         value
+    }
+
+    /// The place is all or a part of a site of an output.
+    #[inline(always)]
+    fn store<S: Tensor>(&self, place: Place, value: &Value<S, L>) {
+        // SAFETY: as in `load`.
+        unsafe { L::store(place, value) };
+        if self.reads_neighbours && const { !is_small(S::COMPONENTS) } {
+            L::prefetch::<S, true>(self.lookahead, || (place, !place.slot.streams()));
+        }
     }
 
     /// The value of a parameter here. After [`set`](Self::set), it is the value that was set.
@@ -123,7 +134,7 @@ impl<L: Lanes> Site<L> {
         let value = unsafe { L::neighbour::<E, S>(neighbours, point, part) };
         // Small tensors are asked for once a step, and not at each point.
         if const { !is_small(S::COMPONENTS) } {
-            L::prefetch::<E>(
+            L::prefetch::<E, false>(
                 self.lookahead,
                 #[inline(always)]
                 // SAFETY: as in `load`.
@@ -152,11 +163,7 @@ impl<L: Lanes> Site<L> {
     ) {
         // Memory that is read anyway gains nothing from streaming, so the branch can go.
         let slot = if READ { super::Slot::at(array.slot.address) } else { array.slot };
-        Value::<S, L>::enter(
-            #[inline(always)]
-            // SAFETY: as in `load`.
-            || unsafe { L::store(Place::whole::<S>(slot, self.first, P::INTERLEAVED), &value) },
-        );
+        self.store(Place::whole::<S>(slot, self.first, P::INTERLEAVED), &value);
     }
 
     /// Writes one entry of a vector here. A kernel that leaves a part of an `Out` unset is refused.
@@ -172,11 +179,7 @@ impl<L: Lanes> Site<L> {
     ) {
         assert!(index < N, "the vector has no such entry");
         let whole = Place::whole::<SiteVector<E, N>>(array.slot, self.first, false);
-        Value::<E, L>::enter(
-            #[inline(always)]
-            // SAFETY: as in `load`, and the entry is a part of the site.
-            || unsafe { L::store(Place { first: index * E::COMPONENTS, ..whole }, &value) },
-        );
+        self.store(Place { first: index * E::COMPONENTS, ..whole }, &value);
     }
 
     /// Adds a term to a [`Sum`](super::Sum), or a candidate to a [`Min`](super::Min) or a
@@ -211,7 +214,8 @@ pub(super) unsafe fn drive<T: 'static, K: Kernel<T>, L: Lanes>(
 ) {
     // SAFETY: the caller's promise.
     unsafe {
-        let (parameters, lookahead) = (K::Parameters::bind::<L>(&mut binder), binder.lookahead);
+        let parameters = K::Parameters::bind::<L>(&mut binder);
+        let Binder { lookahead, is_large, .. } = binder;
         parameters.enter_phase::<L>(Phase::Start(sites.start));
         let mut first = sites.start;
         while first < sites.end {
@@ -225,7 +229,14 @@ pub(super) unsafe fn drive<T: 'static, K: Kernel<T>, L: Lanes>(
             loop {
                 let (active, reads_neighbours) = (active(first), K::Parameters::AROUND);
                 kernel.site(
-                    &Site::<L> { first, active, reads_neighbours, lookahead, lanes: PhantomData },
+                    &Site::<L> {
+                        first,
+                        active,
+                        reads_neighbours,
+                        lookahead,
+                        is_large,
+                        lanes: PhantomData,
+                    },
                     &parameters,
                 );
                 parameters.enter_phase::<L>(Phase::StepDone(first));

@@ -80,6 +80,8 @@ pub struct Binder<'a> {
     pub scratch: usize,
     /// By how many sites large tensors are prefetched, or 0 if that would gain nothing.
     pub lookahead: usize,
+    /// Whether that goes for the arrays that are read in order too.
+    pub is_large: bool,
 }
 
 impl Binder<'_> {

@@ -22,7 +22,7 @@ pub(super) const BLOCK: usize = 8;
 /// Set in an offset, which is otherwise even, that is twice the position of a point's first merge.
 pub(super) const MERGED: isize = 1;
 /// What one point has read is still near when another reads it this much later.
-const NEAR_BYTES: isize = 64 << 10;
+const NEAR_BYTES: isize = 16 << 10;
 
 /// The steps from the end of the last run to the site `end`.
 #[derive(Clone, Copy, Debug, Default)]

@@ -130,21 +130,26 @@ impl Isa {
     /// once and are dropped, and would spill its registers at a branch that it could see.
     #[inline(always)]
     #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-    pub(crate) fn prefetch_rows<S: Tensor>(address: usize, is_wanted: bool) {
+    pub(crate) fn prefetch_rows<S: Tensor, const TO_WRITE: bool>(address: usize, is_wanted: bool) {
         #[cfg(target_arch = "x86_64")]
-        // SAFETY: as above, and it changes only the flags.
+        // SAFETY: as above, and it changes only the flags. Those without `prefetchw` pass over it.
         unsafe {
             std::arch::asm!(
                 "test {wanted}, {wanted}",
                 "jz 2f",
                 ".set .Lrow, 0",
                 ".rept {rows}",
+                ".if {to_write}",
+                "prefetchw [{address} + .Lrow]",
+                ".else",
                 "prefetcht0 [{address} + .Lrow]",
+                ".endif",
                 ".set .Lrow, .Lrow + {row_bytes}",
                 ".endr",
                 "2:",
                 wanted = in(reg_byte) u8::from(is_wanted),
                 address = in(reg) address,
+                to_write = const TO_WRITE as u8,
                 rows = const S::COMPONENTS,
                 row_bytes = const ROW_BYTES,
                 options(nomem, nostack),

@@ -113,7 +113,11 @@ pub trait Operations: Copy + 'static {
     /// idles while the step computes. It stays outside [`Self::enter`], which would grow too large
     /// to be inlined.
     #[inline(always)]
-    fn prefetch<S: Tensor>(_lookahead: usize, _find: impl FnOnce() -> (Place, bool)) {}
+    fn prefetch<S: Tensor, const TO_WRITE: bool>(
+        _lookahead: usize,
+        _find: impl FnOnce() -> (Place, bool),
+    ) {
+    }
 
     /// The value of a uniform argument, which [`Self::uniform`] spreads over the lanes.
     ///

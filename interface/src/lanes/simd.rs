@@ -190,7 +190,10 @@ impl<R: Registers> Operations for Simd<R> {
     }
 
     #[inline(always)]
-    fn prefetch<S: Tensor>(lookahead: usize, find: impl FnOnce() -> (Place, bool)) {
+    fn prefetch<S: Tensor, const TO_WRITE: bool>(
+        lookahead: usize,
+        find: impl FnOnce() -> (Place, bool),
+    ) {
         let (place, is_wanted) = find();
         let first = place.register::<S::Primitive, Self::Register<S::Primitive>>(0);
         if const { is_small(S::COMPONENTS) } {
@@ -201,7 +204,7 @@ impl<R: Registers> Operations for Simd<R> {
         } else {
             let groups = (lookahead / row_sites::<S::Primitive>()).max(1);
             let ahead = first.wrapping_byte_add(groups * place.components * ROW_BYTES);
-            Isa::prefetch_rows::<S>(ahead.addr(), is_wanted & (lookahead > 0));
+            Isa::prefetch_rows::<S, TO_WRITE>(ahead.addr(), is_wanted & (lookahead > 0));
         }
     }
 
@@ -222,19 +225,39 @@ impl<R: Registers> Operations for Simd<R> {
         let mut value = *value;
         if place.interleaved {
             let (re, im) = (value.part(0), value.part(1));
-            value.set_part(0, Register::permute(re, im, &const { half_of_pairs(0, Self::LANES) }));
-            value.set_part(1, Register::permute(re, im, &const { half_of_pairs(1, Self::LANES) }));
+            Value::<S, Self>::enter(
+                #[inline(always)]
+                || {
+                    value.set_part(
+                        0,
+                        Register::permute(re, im, &const { half_of_pairs(0, Self::LANES) }),
+                    );
+                    value.set_part(
+                        1,
+                        Register::permute(re, im, &const { half_of_pairs(1, Self::LANES) }),
+                    );
+                },
+            );
         }
+        // Each register enters by itself, since both loops together are too long to be inlined.
         let register = |c| place.register::<S::Primitive, Self::Register<S::Primitive>>(c);
         if place.slot.streams() {
             for c in 0..S::COMPONENTS {
+                let (part, to) = (value.part(c), register(c));
                 // SAFETY: as below; the launch streams only to aligned arrays, and fences after.
-                unsafe { value.part(c).stream(register(c)) }
+                Value::<S, Self>::enter(
+                    #[inline(always)]
+                    move || unsafe { part.stream(to) },
+                );
             }
         } else {
             for c in 0..S::COMPONENTS {
+                let (part, to) = (value.part(c), register(c));
                 // SAFETY: as for a load, and no other thread has this step.
-                unsafe { register(c).write_unaligned(value.part(c)) }
+                Value::<S, Self>::enter(
+                    #[inline(always)]
+                    move || unsafe { to.write_unaligned(part) },
+                );
             }
         }
     }
@@ -256,7 +279,7 @@ impl<R: Registers> Operations for Simd<R> {
         // SAFETY: the caller's promise.
         unsafe { neighbours.enter_phase::<S, R>(phase) };
         if let (Phase::StepDone(site), true) = (phase, is_small(S::COMPONENTS)) {
-            Self::prefetch::<S>(0, || (neighbours.leading::<S>(site), true));
+            Self::prefetch::<S, false>(0, || (neighbours.leading::<S>(site), true));
         }
     }
 
