@@ -56,7 +56,9 @@ pub(super) fn pack<R: Real, S: Tensor<Element = Complex<R>, Primitive = R>, L: L
 ) -> Value<PackedSpinor, L> {
     let (mut greatest, literal) = (Value::zero(), Value::<R, L>::literal);
     for entry in spinor.elements() {
-        greatest = entry.re().abs().max(entry.im().abs()).max(greatest);
+        for part in [entry.re().abs(), entry.im().abs()] {
+            greatest = part.greater(greatest).select(part, greatest);
+        }
     }
     let unit = literal(FULL.sqrt().sqrt().sqrt().recip() / ROOT_UNIT);
     let root = greatest.sqrt().sqrt().sqrt().mul_add(unit, literal(1.0));

@@ -10,6 +10,7 @@ use super::{Pass, Place, Slot};
 use crate::array::{ROW_BYTES, position};
 use crate::lanes::{Permutation, Register, Registers, Simd, is_small};
 use crate::number::Machine;
+use crate::tensor::{unrolled, up_to_eight};
 use crate::{Primitive, Tensor, Value};
 
 /// Where the neighbours of the current step are.
@@ -165,16 +166,16 @@ impl Neighbours {
             if const { !is_small(S::COMPONENTS) } {
                 let lanes = &self.shuffle(point).lanes;
                 let [a, b] = self.places::<S>(point, part);
-                return Value::from_parts(
+                let mut value = Value::<E, Simd<R>>::zero();
+                each_component(
+                    E::COMPONENTS,
                     #[inline(always)]
                     |c| {
-                        permute::<E, R>(
-                            a.read::<E::Primitive, _>(c),
-                            b.read::<E::Primitive, _>(c),
-                            lanes,
-                        )
+                        let (a, b) = (a.read::<E::Primitive, _>(c), b.read::<E::Primitive, _>(c));
+                        value.set_part(c, permute::<E, R>(a, b, lanes))
                     },
                 );
+                return value;
             }
             let offset = *self.offsets.get().add(self.within::<S>(point));
             if offset & MERGED == 0 {
@@ -196,6 +197,25 @@ impl Neighbours {
                 }
             }
         }
+    }
+}
+
+/// Calls `body` with each index below `count`, spelled out up to a spinor's components. With AVX2
+/// the compiler leaves that loop as it is, and the tensor in memory.
+#[inline(always)]
+fn each_component(count: usize, mut body: impl FnMut(usize)) {
+    unrolled::<3>(
+        #[inline(always)]
+        |eight| {
+            up_to_eight(
+                count.saturating_sub(8 * eight),
+                #[inline(always)]
+                |k| body(8 * eight + k),
+            )
+        },
+    );
+    for index in 24..count {
+        body(index);
     }
 }
 

@@ -27,10 +27,14 @@ fn shape(graph: &Graph) -> (usize, usize) {
 /// The blocks that should share a core's registers. Left to itself, the compiler gives a heavy
 /// stencil too few registers for its loads to overlap.
 fn resident(graph: &Graph) -> Option<u32> {
-    let Summary { reads_neighbours, bytes, cost, ref primitives, .. } = graph.summary;
+    let Summary { reads_neighbours, bytes, cost, ref primitives, ref points, .. } = graph.summary;
     let is_narrow = primitives.iter().all(|primitive| primitive.bytes() < 8);
     match cost {
         _ if !reads_neighbours => None,
+        // Each map has a chain of loads of its own.
+        _ if shape(graph).1 > 1 && points.iter().filter(|&&points| points > 0).count() > 1 => {
+            Some(4)
+        }
         _ if is_narrow && (512..900).contains(&bytes) => Some(5),
         _ if is_narrow && (900..1600).contains(&bytes) => Some(4),
         ..1500 => None,

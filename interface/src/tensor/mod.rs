@@ -12,7 +12,7 @@ use num_complex::Complex;
 
 use crate::{Element, Primitive, Real, Scalar};
 pub use product::Times;
-pub(crate) use product::unrolled;
+pub(crate) use product::{unrolled, up_to_eight};
 pub use shapes::{Each, Matrix, SiteVector};
 
 mod sealed {

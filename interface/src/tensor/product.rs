@@ -46,6 +46,24 @@ pub(crate) fn unrolled<const N: usize>(mut body: impl FnMut(usize)) {
     }
 }
 
+/// The same for the indexes below both `count` and 8.
+#[inline(always)]
+pub(crate) fn up_to_eight(count: usize, mut body: impl FnMut(usize)) {
+    unrolled::<2>(
+        #[inline(always)]
+        |four| {
+            unrolled::<4>(
+                #[inline(always)]
+                |k| {
+                    if 4 * four + k < count {
+                        body(4 * four + k)
+                    }
+                },
+            )
+        },
+    );
+}
+
 #[inline(always)]
 fn multiply_add<P: Primitive, L: Lanes, const ADD: bool>(
     a: L::Register<P>,

@@ -20,6 +20,8 @@ const DRIFT: f64 = 0.1;
 const STRETCH: f64 = 30.0;
 /// The least and the most by which the residual falls between updates.
 const FALLS: [f64; 2] = [1e-4, 0.3];
+/// The factor by which the last stretch may fall further than the others.
+const OVERRUN: f64 = 3.0;
 
 /// Conjugate gradients that iterate in `f32`, with an operator that is near the true one.
 ///
@@ -71,7 +73,10 @@ impl<Own: Tensor, OwnGeometry: Geometry> Method for MixedCg<'_, Own, OwnGeometry
         let [mut norm, _] = replace(&mut low_r, r, &product, [0.0, scale])?;
 
         loop {
-            let (goal, remaining) = ((fall * norm).max(0.9 * watch.goal()), watch.remaining());
+            // A stretch that would end near the goal goes on to it.
+            let is_last = fall * norm < OVERRUN * watch.goal();
+            let goal = if is_last { 0.9 * watch.goal() } else { fall * norm };
+            let remaining = watch.remaining();
             let stretch = Watch {
                 unit: watch.unit * scale,
                 aim: 0.0,
@@ -86,7 +91,7 @@ impl<Own: Tensor, OwnGeometry: Geometry> Method for MixedCg<'_, Own, OwnGeometry
             let arguments = (e.view_mut::<S>(), low_e.view_mut(), scale.cast::<T::Real>());
             Kernel::<Pair<S, G, Single<Own>, OwnGeometry>>::launch(&Flush, arguments)?;
             // The solver takes the true residual anyway, and the drift is known to be small.
-            if ending != Status::Converged || is_drift_small && goal < watch.goal() {
+            if ending != Status::Converged || is_drift_small && is_last {
                 return Ok(ending);
             }
 
@@ -103,7 +108,7 @@ impl<Own: Tensor, OwnGeometry: Geometry> Method for MixedCg<'_, Own, OwnGeometry
             }
             let rate = (new_norm / norm).ln() / (remaining - watch.remaining()) as f64;
             fall = (drift / norm / DRIFT).max((STRETCH * rate).exp()).clamp(FALLS[0], FALLS[1]);
-            is_drift_small = drift / norm * new_norm < 0.1 * watch.goal();
+            is_drift_small = drift / norm * new_norm < OVERRUN * DRIFT * watch.goal();
             // At the rate so far, most of the way to the next update.
             let expected = fall.max(watch.goal() / new_norm).ln() / rate;
             resumption.first_batch = ((0.8 * expected) as usize).min(watch.batch());

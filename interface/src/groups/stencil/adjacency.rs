@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::kernel::{Around, In, NeighbourMap, Neighbourhood, Out};
 use crate::lanes::is_small;
-use crate::tensor::unrolled;
+use crate::tensor::up_to_eight;
 use crate::{Context, Error, Kernel, Lanes, ReadAccess, Result, Site, Tensor, Value, WriteAccess};
 
 /// A [`NeighbourMap`] on AoSoA arrays of tensors `S`.
@@ -65,18 +65,10 @@ pub(super) const SPELLED: usize = 8;
 pub(super) fn for_each_point<S: Tensor>(points: usize, mut visit: impl FnMut(usize, bool)) {
     let spelled = const { if is_small(S::COMPONENTS) { SPELLED } else { 0 } };
     if const { is_small(S::COMPONENTS) } {
-        unrolled::<{ SPELLED / 4 }>(
+        up_to_eight(
+            points,
             #[inline(always)]
-            |four| {
-                unrolled::<4>(
-                    #[inline(always)]
-                    |k| {
-                        if 4 * four + k < points {
-                            visit(4 * four + k, true)
-                        }
-                    },
-                )
-            },
+            |point| visit(point, true),
         );
     }
     for point in spelled..points {
