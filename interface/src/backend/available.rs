@@ -10,21 +10,26 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use sysinfo::System;
 
-use crate::{Error, Result};
+use crate::{Error, NodeShare, Result};
 
 /// What may be granted without asking the system again, which takes some tens of microseconds.
 const UNASKED: usize = 32 << 20;
+/// Ranks allocate in step. This is the most that each other one is taken to have been granted and not
+/// yet to have touched.
+const UNSEEN: u128 = 128 << 20;
 
 /// Fails unless the host, and each container or batch job that the process is in, has `bytes` of
 /// memory to spare. Small requests add up, until together they are worth asking about.
 pub fn check_available(bytes: u128) -> Result<()> {
-    static CREDIT: AtomicUsize = AtomicUsize::new(UNASKED);
+    static CREDIT: AtomicUsize = AtomicUsize::new(0);
     let debit = |credit: usize| credit.checked_sub(bytes.try_into().ok()?);
     if CREDIT.fetch_update(Relaxed, Relaxed, debit).is_err() {
-        let rest = u128::from(spare()).checked_sub(bytes);
+        let ranks = NodeShare::from_environment().ranks.max(1) as u128;
+        let rest =
+            u128::from(spare()).checked_sub(bytes.saturating_add((ranks - 1) * bytes.min(UNSEEN)));
         let rest = rest.ok_or_else(|| Error::OutOfMemory { context: "host".into(), bytes })?;
         // Other ranks may be counting on the same rest.
-        CREDIT.store((rest / 8).min(UNASKED as u128) as usize, Relaxed);
+        CREDIT.store((rest / (8 * ranks)).min(UNASKED as u128) as usize, Relaxed);
     }
     Ok(())
 }
