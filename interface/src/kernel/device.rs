@@ -52,10 +52,9 @@ pub(super) fn run(
         // The order of the blocks is that of a sum's terms.
         false => order::keep_forwards(),
     };
-    let tile = tile_sites(&prepared.recipe, domain.len());
     let queue = |results: usize| {
         in_passes(wait, |pass| {
-            let mut arguments = arguments(context, domain, (backwards, tile), bindings, results)?;
+            let mut arguments = arguments(context, domain, backwards, bindings, results)?;
             if bindings.has_halo {
                 let pass = [Pass::All, Pass::Interior, Pass::Boundary]
                     .iter()
@@ -67,7 +66,10 @@ pub(super) fn run(
             }
             // SAFETY: the launch has checked the signatures and the domain, and the arguments are
             // in the order in which the printer declares them.
-            unsafe { compiled.launch(domain.len().div_ceil(tile), &mut arguments)? };
+            unsafe {
+                compiled
+                    .launch(domain.len().div_ceil(tile_sites(&prepared.recipe)), &mut arguments)?
+            };
             bindings.commit(context);
             Ok(())
         })
@@ -103,12 +105,12 @@ fn result_bytes(data: &Data<'_>) -> usize {
 fn arguments(
     context: &Context,
     domain: Domain,
-    (backwards, tile): (bool, usize),
+    backwards: bool,
     bindings: &Bindings<'_>,
     results: usize,
 ) -> Result<DeviceArguments> {
     let extents =
-        [domain.len(), domain.full(), domain.tail(), domain.lane_mask(), backwards.into(), tile];
+        [domain.len(), domain.full(), domain.tail(), domain.lane_mask(), backwards.into()];
     let mut arguments: DeviceArguments = extents.into_iter().map(DeviceArgument::count).collect();
     let mut result_offset = 0;
     for entry in &bindings.entries {

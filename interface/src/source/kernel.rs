@@ -43,10 +43,10 @@ fn resident(graph: &Graph) -> Option<u32> {
     }
 }
 
-/// The sites in one tile of a launch over `len`. A short one ends sooner if more cores share it.
-pub(crate) fn tile_sites(graph: &Graph, len: usize) -> usize {
+/// The sites in one tile.
+pub(crate) fn tile_sites(graph: &Graph) -> usize {
     let (threads, sites) = shape(graph);
-    threads * if len <= 1 << 16 { 1 } else { sites }
+    threads * sites
 }
 
 /// What a launch on several ranks adds to a kernel.
@@ -98,7 +98,7 @@ impl<'a> Printer<'a> {
     fn parameters(&self) -> Vec<String> {
         let mut parameters =
             ["len", "full", "tail", "lane_mask"].map(|name| format!("const u64 {name}")).to_vec();
-        parameters.push("const u64 backwards, const u64 tile".into());
+        parameters.push("const u64 backwards".into());
         for (i, argument) in self.graph.arguments.iter().enumerate() {
             let kind = argument.primitive.name();
             parameters.push(match argument.role {
@@ -185,7 +185,7 @@ impl<'a> Printer<'a> {
     }
 
     fn body(&self) -> String {
-        let copies = 0..shape(self.graph).1;
+        let (tile, copies) = (tile_sites(self.graph), 0..shape(self.graph).1);
         let live = || (0..self.graph.nodes.len()).filter(|&id| self.graph.summary.live[id]);
         let mut lines: Vec<_> =
             live().filter(|&id| self.uniform[id]).map(|id| self.definition(id, 0)).collect();
@@ -197,14 +197,12 @@ impl<'a> Printer<'a> {
             ));
         }
         lines.push("const u64 turn = backwards ? BLOCKS - 1 - BLOCK : BLOCK;".into());
-        lines.push(
-            "for (u64 first = turn * tile + THREAD; first < len; first += BLOCKS * tile) {".into(),
-        );
+        lines.push(format!(
+            "for (u64 first = turn * {tile} + THREAD; first < len; first += (u64)BLOCKS * {tile}) {{"
+        ));
         // A site past the end repeats the thread's first, and its results are dropped.
         for u in copies.clone() {
-            lines.push(format!(
-                "  bool inside{u} = ({u} == 0 || tile > THREADS) && first + {u} * THREADS < len;"
-            ));
+            lines.push(format!("  bool inside{u} = first + {u} * THREADS < len;"));
             lines.push(format!("  const u64 s{u} = inside{u} ? first + {u} * THREADS : first;"));
         }
         if self.variant.has_halos {
