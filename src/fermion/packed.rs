@@ -73,6 +73,8 @@ impl<R: Real, const N: usize> Hopping<R, N, Sublattice<4>> {
 
 impl Schur<f32, 3> {
     /// [`hopping`](Self::hopping) on packed spinors. It is meant for devices, and is slow on the host.
+    ///
+    /// No part of x may be above 10²⁷.
     #[inline]
     pub fn hopping_packed(&self, x: &Packed, y: &mut Packed) -> Result<()> {
         let (hopping, x) = (self.hopping_between(x, y)?, (Complex::ONE, (None, Some(x))));

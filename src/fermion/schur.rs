@@ -183,7 +183,9 @@ impl<R: Real, const N: usize, S: Spinors<R, N>> Dirac<S, Sublattice<4>> for Schu
         form: Option<DeviceScalar<'_, R>>,
     ) -> Option<Result<()>> {
         if const { size_of::<R>() == 4 && N == 3 && S::ELEMENTS == 12 } {
-            return self.packs.then(|| self.square_packed(adjoint_first, x, y, form));
+            // Packing would hide a NaN or an overflow, unless the form shows it.
+            return (self.packs && form.is_some())
+                .then(|| self.square_packed(adjoint_first, x, y, form));
         }
         None
     }

@@ -232,10 +232,15 @@ fn packed_spinors_keep_four_digits_at_any_size() {
         let (mut expected, mut hopped) =
             (HalfField::zeros(odd, context)?, HalfField::zeros(odd, context)?);
         exact.hopping(&x, &mut expected)?;
-        rounded.hopping_packed(&packed, &mut hopped)?;
         let mut unpacked = HalfField::zeros(odd, context)?;
-        unpacked.assign((&hopped).map(Unpack))?;
-        assert_close(&unpacked.to_vec()?, widen(&expected.to_vec()?), 8192.0);
+        for size in [6e26, 2e-26, 1.0_f64] {
+            low.assign((size * &x).with::<f32>())?;
+            packed.assign((&low).map(Pack))?;
+            rounded.hopping_packed(&packed, &mut hopped)?;
+            unpacked.assign((&hopped).map(Unpack))?;
+            unpacked.scal((size.recip() as f32).into())?;
+            assert_close(&unpacked.to_vec()?, widen(&expected.to_vec()?), 8192.0);
+        }
 
         // On a device the fields in between are packed.
         let (mut square, form) = (x.zeros_like()?, DeviceScalars::zeros(1, context)?);
