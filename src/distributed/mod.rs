@@ -104,14 +104,13 @@ impl<S: Tensor, G: Geometry> Distributed<S, G> {
 
     /// The tensors of all sites in their global order, on every rank. That is for small data.
     pub fn to_vec(&self) -> Result<Vec<S>> {
-        let site_bytes = 2 * size_of::<S>() + size_of::<u64>();
-        self.communicator()
-            .check_memory(u128::from(self.geometry.global_len()) * site_bytes as u128)?;
-        let (sites, ranks) =
-            (self.communicator().agree(self.array.host_sites::<S>())?, self.communicator());
+        let ranks = self.communicator();
         if ranks.size() == 1 {
             return Ok(bytemuck::cast_vec(self.array.to_vec()?));
         }
+        let site_bytes = 2 * size_of::<S>() + size_of::<u64>();
+        ranks.check_memory(u128::from(self.geometry.global_len()) * site_bytes as u128)?;
+        let sites = ranks.agree(self.array.host_sites::<S>())?;
         let indexes = Vec::from_iter(
             (0..self.array.layout().sites()).map(|site| self.geometry.global_index(site)),
         );
