@@ -50,10 +50,14 @@ fn check_real<R: Real>(context: &Context) -> Result<()> {
         -95.0,
         -720.0,
         709.5,
+        350.0,
+        -700.0,
+        1e6,
         1e5,
         1e22,
         1e300,
         f64::INFINITY,
+        f64::NEG_INFINITY,
         f64::NAN,
     ];
     let zeros_of_sine = (1..300)
@@ -79,8 +83,10 @@ fn check_real<R: Real>(context: &Context) -> Result<()> {
             let bound = roundings * R::epsilon() * expected.abs().max(R::min_positive_value());
             let is_same =
                 found == expected && found.is_sign_negative() == expected.is_sign_negative();
-            let is_near =
-                i >= FIRST_INEXACT && expected.is_finite() && (found - expected).abs() <= bound;
+            let is_near = i >= FIRST_INEXACT
+                && expected.is_finite()
+                && found != expected
+                && (found - expected).abs() <= bound;
             assert!(
                 is_same || is_near || found.is_nan() && expected.is_nan(),
                 "function {i} of {x:e}, {y}: {found:e}, not {expected:e}"

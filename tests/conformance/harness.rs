@@ -110,11 +110,14 @@ fn compile_for_cuda(context: &Context) {
     let Some(nvrtc) = NVRTC.filter(|_| world().rank() == 0) else { return };
     // The runs on several ranks have mostly the same kernels.
     let cache = DiskCache::in_folder(concat!(env!("CARGO_TARGET_TMPDIR"), "/nvrtc"));
+    let settings = include_str!("../../backends/cuda/src/compile.rs");
     for program in context.programs() {
         let source = Nvrtc::source(&program);
         if COMPILED.lock().unwrap().insert(source.clone()) {
             let binary = cache
-                .get_or_compile(&[&format!("{nvrtc:?}"), &source], || nvrtc.compile(&program, 90))
+                .get_or_compile(&[&format!("{nvrtc:?}"), settings, &source], || {
+                    nvrtc.compile(&program, 90)
+                })
                 .unwrap_or_else(|error| panic!("{error}\n{source}"));
             assert!(binary.starts_with(b"\x7fELF"), "{} gave no machine code", program.name());
         }

@@ -106,11 +106,12 @@ fn check_places<T: Scalar>(
     is_thorough: bool,
     context: &Context,
 ) -> Result<SparseMatrix<T>> {
-    let mut lens = vec![16.0_f64; len as usize];
+    let mut lens = vec![0.0_f64; len as usize];
     places.iter().for_each(|&(row, _)| lens[row as usize] += 1.0);
-    // So that each row's sum is of the size of an element of x.
+    // The sum of a very long row is kept to the size of an element of x.
     let entry = |((row, column), value): ((u64, u64), T)| {
-        (row, column, value * T::from_f64(lens[row as usize].sqrt().recip()))
+        let len = lens[row as usize];
+        (row, column, value * T::from_f64(if len < 1000.0 { 0.25 } else { len.sqrt().recip() }))
     };
     let values = random::<T>(places.len(), 2);
     let mut entries = Vec::from_iter(places.into_iter().zip(values).map(entry));
