@@ -19,7 +19,9 @@
     asm volatile("st.global.cs." suffix " [%0], %1;" : : "l"(pointer), in(value)); \
   }
 ONCE(float, "f32", "f", "=f")
+#ifndef WITHOUT_F64
 ONCE(double, "f64", "d", "=d")
+#endif
 ONCE(short, "s16", "h", "=h")
 ONCE(int, "s32", "r", "=r")
 ONCE(unsigned int, "u32", "r", "=r")
