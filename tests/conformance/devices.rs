@@ -51,6 +51,11 @@ fn run(device: &Context, folder: &Path) -> Result<Vec<(u64, SystemTime)>> {
     Ok(files.map(|file| (file.len(), file.modified().unwrap())).collect())
 }
 
+/// Those that [`run`] compiles. CUDA has one more, for small downloads.
+fn kernels(device: &Context) -> usize {
+    1 + usize::from(device.name().starts_with("cuda"))
+}
+
 #[test]
 fn a_second_run_compiles_nothing_and_a_damaged_cache_does_no_harm() -> Result<()> {
     for device in devices().into_iter().filter(gives_binaries) {
@@ -60,11 +65,15 @@ fn a_second_run_compiles_nothing_and_a_damaged_cache_does_no_harm() -> Result<()
             (0..4).for_each(|_| drop(scope.spawn(|| run(&device, folder).unwrap())));
         });
         let first = run(&device, folder)?;
-        assert_eq!((first.len(), run(&device, folder)?), (1, first.clone()), "{device}");
+        assert_eq!(
+            (first.len(), run(&device, folder)?),
+            (kernels(&device), first.clone()),
+            "{device}"
+        );
 
         let entry = std::fs::read_dir(folder).unwrap().next().unwrap().unwrap().path();
         std::fs::File::options().write(true).open(&entry).unwrap().set_len(100).unwrap();
-        assert!(run(&device, folder)?[0].0 > 100, "{device}");
+        assert!(run(&device, folder)?.iter().all(|file| file.0 > 100), "{device}");
         assert_eq!(run(&device, &entry.join("cannot be made"))?, []);
     }
     Ok(())
@@ -77,7 +86,11 @@ fn ranks_share_one_cache() -> Result<()> {
         run(&device, &folder)?;
         world().barrier()?;
         let first = run(&device, &folder)?;
-        assert_eq!((first.len(), run(&device, &folder)?), (1, first.clone()), "{device}");
+        assert_eq!(
+            (first.len(), run(&device, &folder)?),
+            (kernels(&device), first.clone()),
+            "{device}"
+        );
         world().barrier()?;
     }
     Ok(())
